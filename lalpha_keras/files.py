@@ -1,0 +1,40 @@
+"""Write files and folders so that a kill, a power cut or a full disk leaves none half-written."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+PathLike = str | os.PathLike[str]
+
+
+@contextlib.contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a draft's path; once the block succeeds, the draft takes the place of `path`.
+
+    A file is swapped in one step. A folder is briefly absent, but never partial.
+    """
+    target = Path(path).resolve()
+    # The name is fixed, so that the next write clears away what a killed one left.
+    staging = target.with_name(f".{target.name}.partial")
+    shutil.rmtree(staging, ignore_errors=True)
+    staging.mkdir(parents=True)
+    try:
+        yield staging / target.name
+        for file in filter(Path.is_file, staging.rglob("*")):
+            with file.open("r+b") as stream:
+                os.fsync(stream.fileno())
+        for draft in list(staging.iterdir()):
+            final = target.with_name(draft.name)
+            if draft.is_dir() and final.is_dir():
+                final.rename(staging / f"{draft.name}.old")
+            draft.replace(final)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Replace a text file in one step."""
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
