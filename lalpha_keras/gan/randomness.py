@@ -1,0 +1,31 @@
+"""Independent random streams from one seed.
+
+Every draw is a function of (seed, stream, position), with no hidden state. So a resumed
+run continues exactly, and scoring cannot disturb training.
+"""
+
+import enum
+
+import tensorflow as tf
+
+
+class Stream(enum.IntEnum):
+    """What the numbers are for."""
+
+    TRAINING = 1
+    EVALUATION = 2
+    SAMPLING = 3
+    DATA_ORDER = 4
+    LAYERS = 5
+
+
+def latents(
+    count: int | tf.Tensor,
+    shape: tuple[int, ...],
+    seed: int | tf.Tensor,
+    stream: Stream,
+    position: int | tf.Tensor,
+) -> tf.Tensor:
+    """Return `count` standard normal latents, the same in float32 at any precision."""
+    key = tf.stack([tf.cast(seed, tf.int64), tf.cast(position, tf.int64) * 16 + int(stream)])
+    return tf.random.stateless_normal([count, *shape], key)

@@ -1,0 +1,197 @@
+"""`fit` and `evaluate`, with Keras's arguments and callbacks.
+
+The loop is our own because Keras's cannot resume the order of the data, overshoots an epoch
+when it groups steps, and rounds differently depending on which batch size it met first.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from lalpha_keras import pixels
+from lalpha_keras.errors import require
+from lalpha_keras.gan import feeding
+from lalpha_keras.gan.sampling import Sampler
+
+Callbacks = Sequence[keras.callbacks.Callback] | keras.callbacks.CallbackList | None
+_BATCH_HOOKS = "on_batch_begin", "on_batch_end", "on_train_batch_begin", "on_train_batch_end"
+
+
+class SampleTrainer(keras.Model):
+    """Feeds `train_step` and `test_step` with batches that look like the sampler's.
+
+    Attributes:
+        steps: How many batches it has trained on, which is also its place in the data.
+        quiet_steps: How many steps `fit` runs in one call if no callback wants every batch.
+    """
+
+    sampler: Sampler
+    seed: int
+    quiet_steps = 1
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.steps = self.add_weight((), "zeros", "int64", trainable=False, name="steps")
+
+    def compile(self, **options: Any) -> None:
+        """Take Keras's options for how steps are run."""
+        super().compile(optimizer=None, **options)
+        self._train_steps, self._test_steps = map(self._repeated, (self.train_step, self.test_step))
+
+    def fit(
+        self,
+        x: Any,
+        y: Any = None,
+        batch_size: int | None = None,
+        epochs: int = 1,
+        verbose: int | str = "auto",
+        callbacks: Callbacks = None,
+        validation_split: float = 0.0,
+        validation_data: Any = None,
+        shuffle: bool = True,
+        *,
+        initial_epoch: int = 0,
+        steps_per_epoch: int | None = None,
+        validation_steps: int | None = None,
+        validation_batch_size: int | None = None,
+        validation_freq: int | list[int] = 1,
+        value_range: pixels.Range | None = None,
+    ) -> keras.callbacks.History:
+        """Train, as `keras.Model.fit` does, on an array, a `tf.data.Dataset` or a `PyDataset`.
+
+        Labels are ignored. Images are uint8, or floats in [-1, 1] unless `value_range` states
+        the values of black and white.
+        """
+        self._assert_compile_called("fit")
+        if validation_split and validation_data is None:
+            can_split = not feeding.is_stream(x) and 0 < validation_split < 1
+            require(can_split, "validation_split", validation_split, "in (0, 1), with an array")
+            x, validation_data = np.split(x, [int(len(x) * (1 - validation_split))])
+        seed = self.seed if shuffle else None
+        feed = feeding.Feed(x, self.sampler, batch_size, steps_per_epoch, value_range, seed)
+        held_out = None
+        if validation_data is not None:
+            size = validation_batch_size or batch_size
+            held_out = feeding.Feed(
+                validation_data, self.sampler, size, validation_steps, value_range
+            )
+        group = max(self.steps_per_execution, 1 if _watch_batches(callbacks) else self.quiet_steps)
+        hooks = self._callback_list(callbacks, verbose, epochs, feed.steps, add_history=True)
+
+        self.stop_training, logs = False, {}
+        hooks.on_train_begin()
+        for epoch in range(self._initial_epoch or initial_epoch, epochs):  # See BackupAndRestore.
+            self.reset_metrics()
+            hooks.on_epoch_begin(epoch)
+            for first, batches in _stacks(feed.epoch(int(self.steps.numpy())), group):
+                hooks.on_train_batch_begin(first)
+                hooks.on_train_batch_end(first + len(batches) - 1, self._train_steps(batches))
+                if self.stop_training:
+                    break
+            logs = self._logs()
+            if held_out and self._should_eval(epoch, validation_freq):
+                logs |= {
+                    f"val_{name}": value for name, value in self._test(held_out, hooks).items()
+                }
+            hooks.on_epoch_end(epoch, logs)
+            if self.stop_training:
+                break
+        self.optimizer.finalize_variable_values()
+        hooks.on_train_end(logs)
+        return self.history
+
+    def evaluate(
+        self,
+        x: Any,
+        y: Any = None,
+        batch_size: int | None = None,
+        verbose: int | str = "auto",
+        *,
+        steps: int | None = None,
+        callbacks: Callbacks = None,
+        return_dict: bool = False,
+        value_range: pixels.Range | None = None,
+    ) -> dict[str, float] | list[float]:
+        """Return the mean losses in inference mode, on data as `fit` takes it."""
+        self._assert_compile_called("evaluate")
+        feed = feeding.Feed(x, self.sampler, batch_size, steps, value_range)
+        logs = self._test(feed, self._callback_list(callbacks, verbose, 1, feed.steps))
+        return logs if return_dict else list(logs.values())
+
+    def train_on_batch(self, x: Any, y: Any = None, *, return_dict: bool = False) -> Any:
+        """Take one step on these examples, and return its losses."""
+        self.fit(x, batch_size=len(x), verbose=0, shuffle=False)
+        return self._logs() if return_dict else list(self._logs().values())
+
+    def test_on_batch(self, x: Any, y: Any = None, *, return_dict: bool = False) -> Any:
+        """Return the losses on these examples in inference mode."""
+        return self.evaluate(x, batch_size=len(x), verbose=0, return_dict=return_dict)
+
+    def _test(self, feed: feeding.Feed, hooks: keras.callbacks.CallbackList) -> dict[str, float]:
+        self.reset_metrics()
+        hooks.on_test_begin()
+        for first, batches in _stacks(feed.epoch(), self.steps_per_execution):
+            hooks.on_test_batch_begin(first)
+            hooks.on_test_batch_end(first + len(batches) - 1, self._test_steps(batches))
+        hooks.on_test_end(self._logs())
+        return self._logs()
+
+    def _logs(self) -> dict[str, float]:
+        return {name: float(value) for name, value in self.get_metrics_result().items()}
+
+    def _callback_list(
+        self, callbacks: Callbacks, verbose: int | str, epochs: int, steps: int | None, **more: Any
+    ) -> keras.callbacks.CallbackList:
+        if isinstance(callbacks, keras.callbacks.CallbackList):
+            return callbacks
+        params = {"verbose": verbose, "epochs": epochs, "steps": steps}
+        return keras.callbacks.CallbackList(
+            callbacks, add_progbar=verbose != 0, model=self, **params, **more
+        )
+
+    def _repeated(self, step: Callable[[tf.Tensor], Any]) -> Callable[[np.ndarray], Any]:
+        """Return a function that takes a step on each of a stack of batches."""
+        graphs: dict[tuple[int, ...], Callable[[np.ndarray], Any]] = {}
+        if not self.run_eagerly:
+            step = tf.function(step, jit_compile=self.jit_compile, autograph=False)
+
+        def run(batches: tf.Tensor) -> Any:
+            def advance(index: tf.Tensor) -> list[tf.Tensor]:
+                step(batches[index])
+                return [index + 1]
+
+            tf.while_loop(lambda index: index < tf.shape(batches)[0], advance, [0])
+            return self.get_metrics_result()
+
+        def call(batches: np.ndarray) -> Any:
+            # One graph for each batch size, whatever the number of batches.
+            if (shape := batches.shape[1:]) not in graphs:
+                spec = tf.TensorSpec((None, *shape), batches.dtype)
+                graphs[shape] = tf.function(run, [spec], autograph=False)
+            return (run if self.run_eagerly else graphs[shape])(tf.constant(batches))
+
+        return call
+
+
+def _stacks(batches: Iterator[np.ndarray], limit: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield stacks of up to `limit` batches of one size, each with the number of its first."""
+    first = 0
+    for _, equals in itertools.groupby(batches, len):
+        while stack := list(itertools.islice(equals, limit)):
+            yield first, np.stack(stack)
+            first += len(stack)
+
+
+def _watch_batches(callbacks: Callbacks) -> bool:
+    """Say whether a callback has a batch hook, and has not set `needs_every_batch` to false."""
+    return any(
+        getattr(callback, "needs_every_batch", True)
+        and getattr(getattr(callback, hook), "__func__", None)
+        is not getattr(keras.callbacks.Callback, hook)
+        for callback in keras.tree.flatten(getattr(callbacks, "callbacks", callbacks) or [])
+        for hook in _BATCH_HOOKS
+    )
