@@ -38,3 +38,11 @@ def write_text(path: PathLike, text: str) -> None:
     """Replace a text file in one step."""
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+def remove_folder(path: Path) -> None:
+    """Delete a folder, if there is one, in such a way that it is never there in part."""
+    if path.is_dir():
+        bin_path = path.with_name(f".{path.name}.partial")
+        shutil.rmtree(bin_path, ignore_errors=True)
+        shutil.rmtree(path.rename(bin_path))

@@ -20,6 +20,7 @@ from lalpha_keras.losses.objectives import Objective, objectives_for
 
 Logs = dict[str, tf.Tensor]
 MAX_SEED = 2**31 - 1
+_QUIET_STEPS = 32
 
 
 @keras.saving.register_keras_serializable("lalpha_keras")
@@ -99,6 +100,8 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
             "jit_compile": jit_compile,
             "auto_scale_loss": auto_scale_loss,
         }
+        is_brief = self._players.is_small or bool(tf.config.list_logical_devices("GPU"))
+        self.quiet_steps = _QUIET_STEPS if is_brief and not steps_per_execution else 1
         super().compile(**self._execution | {"steps_per_execution": steps_per_execution or 1})
         self.d_optimizer, self.g_optimizer = (
             optimizers.prepare(optimizer, network, auto_scale_loss, self.fast_kernels)
@@ -185,6 +188,10 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
     def sample(self, n: int, seed: int | None = None) -> np.ndarray:
         """Return `n` uint8 images, or floats for other data. A seed fixes them."""
         return self.sampler.sample(n, random.randrange(MAX_SEED) if seed is None else seed)
+
+    def logits(self, samples: np.ndarray) -> np.ndarray:
+        """Return the discriminator's logits, in inference mode, for floats like the generator's."""
+        return self._players.judge(tf.cast(samples, self.sampler.dtype), training=False).numpy()
 
     def export(self, filepath: files.PathLike) -> None:
         """Write the generator as a SavedModel with `serve(z)` and `sample(n, seed)`."""

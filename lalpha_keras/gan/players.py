@@ -11,6 +11,8 @@ from lalpha_keras.gan import inspection
 from lalpha_keras.losses.cpe import widened
 from lalpha_keras.networks.fast.twin import accelerate
 
+_SMALL = 1_500_000  # With fewer weights than this, the overhead of each operation matters.
+
 
 class Players:
     """Runs the generator and the discriminator, by fast kernels if asked.
@@ -34,6 +36,7 @@ class Players:
         self._norms = [
             x for x in _layers_of(generator) if type(x) is keras.layers.BatchNormalization
         ]
+        self.is_small = generator.count_params() + discriminator.count_params() < _SMALL
         self.generator, self.discriminator = (
             accelerate(model) if fast_kernels else model for model in (generator, discriminator)
         )

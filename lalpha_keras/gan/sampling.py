@@ -14,8 +14,8 @@ from lalpha_keras.gan import inspection, randomness
 from lalpha_keras.networks.fast.twin import accelerate
 
 # Samples are made in whole chunks, so the i-th depends on the seed and on i alone. A chunk
-# holds this many, or fewer if that would be more than this many numbers.
-_CHUNK_SAMPLES, _CHUNK_VALUES = 128, 2**19
+# holds this many images or points, or fewer if that would be more than this many numbers.
+_CHUNK_IMAGES, _CHUNK_POINTS, _CHUNK_VALUES = 128, 1024, 2**19
 
 
 class Sampler:
@@ -35,7 +35,8 @@ class Sampler:
         self.shape, self.dtype = output.shape, generator.variable_dtype
         self.value_range = pixels.UNIT if output.is_sigmoid else pixels.SIGNED
         self._network = accelerate(generator) if fast_kernels else generator
-        self._chunk_size = min(_CHUNK_SAMPLES, math.ceil(_CHUNK_VALUES / math.prod(self.shape)))
+        most = _CHUNK_IMAGES if pixels.is_image(self.shape) else _CHUNK_POINTS
+        self._chunk_size = min(most, math.ceil(_CHUNK_VALUES / math.prod(self.shape)))
         scalar = tf.TensorSpec((), tf.int64)
         self._floats = tf.function(self._float_chunk, [scalar, scalar], autograph=False)
         self._finished = tf.function(self._finished_chunk, [scalar, scalar], autograph=False)

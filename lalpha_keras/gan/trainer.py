@@ -83,8 +83,9 @@ class SampleTrainer(keras.Model):
         hooks = self._callback_list(callbacks, verbose, epochs, feed.steps, add_history=True)
 
         self.stop_training, logs = False, {}
+        self._initial_epoch = None  # A callback that restores a checkpoint sets this.
         hooks.on_train_begin()
-        for epoch in range(self._initial_epoch or initial_epoch, epochs):  # See BackupAndRestore.
+        for epoch in range(self._initial_epoch or initial_epoch, epochs):
             self.reset_metrics()
             hooks.on_epoch_begin(epoch)
             for first, batches in _stacks(feed.epoch(int(self.steps.numpy())), group):

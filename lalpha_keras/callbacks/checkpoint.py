@@ -1,0 +1,55 @@
+"""Keep the latest whole training state, and resume from it."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from lalpha_keras import files
+from lalpha_keras.errors import InputError
+
+_HISTORY = "history.json"
+
+
+class Checkpoint(keras.callbacks.Callback):
+    """Saves the GAN after each epoch, and lets `fit` go on from the file if there is one.
+
+    The file is an ordinary `.keras` archive that also holds every epoch's logs, so one atomic
+    replacement moves both forward. Put it after the callbacks that add to the logs.
+
+    Attributes:
+        history: The logs of each finished epoch, from the first.
+    """
+
+    def __init__(self, path: files.PathLike) -> None:
+        super().__init__()
+        self._path = Path(path)
+        self.history: list[dict[str, float]] = []
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self.history = self._restore() if self._path.exists() else []
+        self.model._initial_epoch = len(self.history)  # As Keras's `BackupAndRestore` does.
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
+        history = [*self.history, {"epoch": epoch + 1, **logs}]
+        with files.replacing(self._path) as draft:
+            keras.saving.save_model(self.model, draft)
+            with zipfile.ZipFile(draft, "a") as archive:
+                archive.writestr(_HISTORY, json.dumps(history))
+        self.history = history
+
+    def _restore(self) -> list[dict[str, float]]:
+        try:
+            with zipfile.ZipFile(self._path) as archive:
+                if damaged := archive.testzip():
+                    raise zipfile.BadZipFile(f"the checksum of {damaged} is wrong")
+                history = json.loads(archive.read(_HISTORY))
+        except (zipfile.BadZipFile, KeyError) as error:
+            raise InputError(
+                f"The checkpoint {self._path} is damaged ({error}). Put back a copy, or delete it "
+                "to train from the start."
+            ) from error
+        self.model.load_weights(self._path)
+        return history

@@ -1,0 +1,31 @@
+"""Write a run's best generator as a SavedModel, with serve(z) and sample(n, seed).
+
+export --run=runs/quickstart --out=digits_model
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+from lalpha_keras import runs
+from lalpha_keras.cli import command
+from lalpha_keras.runs.declare import Declared, setting
+
+
+@dataclasses.dataclass(frozen=True)
+class Options(Declared):
+    """The flags of `bin/export`."""
+
+    run: str = setting("Flags", dataclasses.MISSING, "The run folder.")
+    out: str = setting("Flags", dataclasses.MISSING, "A new folder, or a SavedModel to replace.")
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    return command.run(Options, _export, __doc__, words)
+
+
+def _export(options: Options) -> None:
+    out = Path(options.out).expanduser()
+    runs.RunFolder(options.run).sampler().export(out)
+    print(out)

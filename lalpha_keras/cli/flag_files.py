@@ -1,0 +1,66 @@
+"""Expand `--flagfile` as people mean it.
+
+absl's own reader loses the first flag after a byte-order mark, keeps quotes and comments in
+values, and rejects `--k 2`. Here a file is split into words as a shell would split it.
+"""
+
+import importlib.resources
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from lalpha_keras.errors import InputError
+
+SHIPPED = Path(str(importlib.resources.files("lalpha_keras") / "configs"))
+
+
+def expand(words: Sequence[str], parents: tuple[Path, ...] = ()) -> Iterator[str]:
+    """Yield the words, with each `--flagfile` replaced by that file's."""
+    remaining = iter(words)
+    for word in remaining:
+        flag, has_value, value = word.partition("=")
+        if flag not in ("--flagfile", "-flagfile"):
+            yield word
+            continue
+        path = _locate(value if has_value else next(remaining, ""), parents)
+        if path in parents:
+            raise InputError(f"The flag file {path} includes itself.")
+        yield from expand(_read(path), (*parents, path))
+
+
+def _locate(name: str, parents: tuple[Path, ...]) -> Path:
+    """Look beside the including file, in the working directory, then among the shipped files."""
+    path = Path(name).expanduser()
+    places = [*(parent.parent / path for parent in parents[-1:]), path]
+    if path.parent in (Path(), Path("configs")):
+        places.append(SHIPPED / path.name)
+    for place in places:
+        if place.exists() and not place.is_dir():
+            return place.resolve() if place.is_file() else place  # Else a pipe, as from <(...).
+    source = f", which {parents[-1]} includes," if parents else ""
+    raise InputError(f"--flagfile={name}{source} is not a file. --help lists the shipped ones.")
+
+
+def _read(path: Path) -> list[str]:
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeDecodeError as error:
+        raise InputError(f"The flag file {path} is not UTF-8 text; save it as such.") from error
+    words = []
+    for number, line in enumerate(lines, 1):
+        try:
+            words += _split(line)
+        except ValueError as error:
+            raise InputError(f"{path}, line {number}: {error} in {line.strip()!r}.") from error
+    return words
+
+
+def _split(line: str) -> Iterator[str]:
+    """Yield a line's words. A comment begins only at the start of one, and backslashes stay."""
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
+    lexer.whitespace += "\N{NO-BREAK SPACE}"
+    while (rest := line[lexer.instream.tell() :].strip()) not in ("", "\\"):  # type: ignore[attr-defined]
+        if rest.startswith(("#", "//")):
+            break
+        yield lexer.get_token() or ""

@@ -1,0 +1,66 @@
+"""Pictures of samples: a grid for images, a scatter plot for points."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from PIL import Image
+
+from lalpha_keras import files
+from lalpha_keras.errors import require
+
+_GAP, _GAP_SHADE = 2, 96
+
+
+def as_picture(pixels: np.ndarray) -> Image.Image:
+    """Return one uint8 image, gray or colour, for Pillow."""
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
+
+
+def save_grid(images: np.ndarray, path: files.PathLike) -> None:
+    """Write uint8 images as a nearly square grid, pixel for pixel."""
+    columns = math.ceil(math.sqrt(len(images)))
+    height, width = images.shape[1] + _GAP, images.shape[2] + _GAP
+    size = math.ceil(len(images) / columns) * height + _GAP, columns * width + _GAP
+    sheet = np.full(size + images.shape[3:], _GAP_SHADE, np.uint8)
+    for index, image in enumerate(images):
+        top, left = index // columns * height, index % columns * width
+        sheet[top + _GAP : top + height, left + _GAP : left + width] = image
+    with files.replacing(path) as draft:
+        as_picture(sheet).save(draft)
+
+
+def save_scatter(
+    points: np.ndarray,
+    path: files.PathLike,
+    real: np.ndarray | None = None,
+    surface: Callable[[np.ndarray], np.ndarray] | None = None,
+) -> None:
+    """Plot generated points in the plane.
+
+    Args:
+        points: Of shape (n, 2).
+        path: Where to write the picture.
+        real: Real points to draw too. They fix the view, so that pictures of a run compare.
+        surface: The discriminator, from points to values in [0, 1], to draw beneath.
+    """
+    from matplotlib.figure import Figure
+
+    require(points.shape[1:] == (2,), "The shape of points to plot", points.shape, "(n, 2)")
+    anchor = points if real is None else real
+    centre, reach = (anchor.max(0) + anchor.min(0)) / 2, 0.75 * np.ptp(anchor, axis=0).max() or 1
+    xs, ys = np.linspace(centre - reach, centre + reach, 128).T
+    figure = Figure(figsize=(5.2, 4.6), dpi=90)
+    axes = figure.add_axes((0.1, 0.07, 0.86, 0.85), xlim=xs[[0, -1]], ylim=ys[[0, -1]], aspect=1)
+    if surface:
+        values = surface(np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)).reshape(128, 128)
+        shading = axes.pcolormesh(xs, ys, values, cmap="RdBu", vmin=0, vmax=1, alpha=0.6)
+        figure.colorbar(shading, label="D(x): 1 is real")
+    if real is not None:
+        axes.scatter(*real.T, s=30, color="gold", linewidths=0, label="real")
+    unseen = int((np.abs(points - centre).max(axis=1) > reach).sum())
+    label = f"generated ({unseen:,} out of view)" if unseen else "generated"
+    axes.scatter(*points.T, s=3, color="black", linewidths=0, label=label)
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
+    with files.replacing(path) as draft:
+        figure.savefig(draft)

@@ -1,0 +1,10 @@
+"""One training run: its settings, its folder, and training it.
+
+Importing this does not load TensorFlow; `train` does, once the settings have been accepted.
+"""
+
+from lalpha_keras.runs.folder import RunFolder
+from lalpha_keras.runs.run import describe, train
+from lalpha_keras.runs.settings import Settings
+
+__all__ = ["RunFolder", "Settings", "describe", "train"]

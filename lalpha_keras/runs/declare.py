@@ -1,0 +1,81 @@
+"""Declare a setting once: its flag, default, check, help text and saved form follow."""
+
+import dataclasses
+import math
+import shlex
+import typing
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from lalpha_keras.errors import require
+
+
+class Check(NamedTuple):
+    """Which values a setting accepts, as a test and in words."""
+
+    accepts: Callable[[Any], bool]
+    expected: str
+
+
+ANY = Check(lambda value: value != "", "non-empty")
+POSITIVE = Check(lambda value: 0 < value < math.inf, "a finite number above 0")
+NOT_NEGATIVE = Check(lambda value: 0 <= value < math.inf, "a finite number, at least 0")
+FRACTION = Check(lambda value: 0 <= value <= 1, "from 0 to 1")
+DECAY = Check(lambda value: 0 <= value < 1, "at least 0 and below 1")
+
+
+def between(low: int, high: int) -> Check:
+    """Accept whole numbers in a range."""
+    return Check(lambda value: low <= value <= high, f"from {low} to {high:,}")
+
+
+def one_of(*names: str) -> Check:
+    """Accept these names."""
+    return Check(lambda value: value in names, f"one of {', '.join(names)}")
+
+
+def some_of(*names: str) -> Check:
+    """Accept these names, joined by commas."""
+    expected = f"some of {', '.join(names)}, joined by commas"
+    return Check(lambda value: set(value.split(",")) <= set(names), expected)
+
+
+SEED = between(0, 2**31 - 1)
+
+
+def setting(group: str, default: Any, text: str, check: Check = ANY, fixed: bool = True) -> Any:
+    """Return a dataclass field.
+
+    Args:
+        group: Its heading in `--help`.
+        default: None if it follows from other settings, and MISSING if it must be given.
+        text: Its help text.
+        check: Which values it accepts.
+        fixed: Whether a resumed run must keep it.
+    """
+    metadata = {"group": group, "help": text, "check": check, "fixed": fixed}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+def value_type(field: dataclasses.Field[Any]) -> type:
+    """Return bool, int, float or str."""
+    return typing.cast(type, (typing.get_args(field.type) or [field.type])[0])
+
+
+def as_flag(name: str, value: Any) -> str:
+    """Return a setting as it is typed on the command line or in a flag file."""
+    if isinstance(value, bool):
+        return f"--{'' if value else 'no'}{name}"
+    return f"--{name}={shlex.quote(str(value))}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Declared:
+    """A dataclass of `setting` fields, which checks them."""
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value, check = getattr(self, field.name), field.metadata["check"]
+            if value is not None:
+                require(check.accepts(value), f"--{field.name}", value, check.expected)
+                object.__setattr__(self, field.name, value_type(field)(value))

@@ -1,0 +1,76 @@
+"""Time each epoch, and report progress on standard error."""
+
+import math
+import sys
+import time
+from typing import Any
+
+import keras
+from tqdm import tqdm
+
+from lalpha_keras.runs.curves import label
+
+
+class Stamp(keras.callbacks.Callback):
+    """Logs, under a name, the seconds of the epoch that no earlier `Stamp` has accounted for."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._name = name
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        """Start the clock."""
+        self._start = time.perf_counter()
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
+        """Read it."""
+        earlier = sum(value for name, value in logs.items() if name.endswith("_seconds"))
+        logs[self._name] = round(time.perf_counter() - self._start - earlier, 3)
+
+
+class Progress(keras.callbacks.Callback):
+    """Prints a line for each epoch, with the time left. A terminal also gets a moving bar."""
+
+    needs_every_batch = False
+
+    def __init__(self, protocols: dict[str, dict[str, Any]]) -> None:
+        super().__init__()
+        self._labels = {"d_loss": "d_loss", "g_loss": "g_loss"}
+        self._labels |= {name: label(name, protocol) for name, protocol in protocols.items()}
+        self._bar: tqdm | None = None
+        self._ends: list[float] = []
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        """Start the bar, which spans the whole run."""
+        epochs, steps = self.params["epochs"], self.params["steps"]
+        if self._bar is None:
+            if epoch:
+                print(f"Resuming after epoch {epoch}.", file=sys.stderr)
+            self._ends.append(time.monotonic())
+            self._bar = tqdm(
+                total=epochs * steps, initial=epoch * steps, unit="step", leave=False, disable=None
+            )
+        self._steps_before = epoch * steps
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        """Move the bar."""
+        if self._bar is not None:
+            self._bar.update(self._steps_before + batch + 1 - self._bar.n)
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
+        """Print the epoch's line."""
+        self._ends.append(time.monotonic())
+        ends = self._ends[1:] if len(self._ends) > 2 else self._ends  # The first one compiles.
+        epochs = self.params["epochs"]
+        left = tqdm.format_interval((ends[-1] - ends[0]) / (len(ends) - 1) * (epochs - epoch - 1))
+        values = [
+            f"{text} {logs[name]:{'d' if name == 'modes' else '.3f'}}"
+            for name, text in self._labels.items()
+            if not math.isnan(logs[name])
+        ]
+        tqdm.write("  ".join([f"Epoch {epoch + 1}/{epochs}", *values, f"ETA {left}"]), sys.stderr)
+
+    def close(self) -> None:
+        """Clear the bar away."""
+        if self._bar is not None:
+            self._bar.close()

@@ -1,0 +1,126 @@
+"""Write the run folder's reports, all of which follow from the checkpoint.
+
+The checkpoint is saved first and these are written from it, again on resuming. So a kill
+between any two writes loses nothing.
+"""
+
+import csv
+import functools
+import importlib.metadata
+import json
+import math
+import platform
+import sys
+import time
+from typing import Any
+
+import keras
+import numpy as np
+
+from lalpha_keras import __version__, files
+from lalpha_keras.callbacks.checkpoint import Checkpoint
+from lalpha_keras.gan.sampling import Sampler
+from lalpha_keras.metrics.scoreboard import METRICS
+from lalpha_keras.runs import curves
+from lalpha_keras.runs.folder import FORMAT_VERSION, RunFolder, flag_file, saved_form
+from lalpha_keras.runs.settings import Settings
+
+Row = dict[str, float]
+_SECONDS_BETWEEN_CURVES = 30
+
+
+class Records(keras.callbacks.Callback):
+    """Keeps the summary, the tables and the best generator in step with the checkpoint.
+
+    Args:
+        folder: Where to write.
+        settings: The run's resolved settings.
+        checkpoint: The callback before this one, which has the history.
+        facts: What else the summary says, including the scores' "protocols".
+    """
+
+    def __init__(
+        self, folder: RunFolder, settings: Settings, checkpoint: Checkpoint, facts: dict[str, Any]
+    ) -> None:
+        super().__init__()
+        self._folder, self._settings, self._checkpoint = folder, settings, checkpoint
+        self._facts, self._drawn_at = facts, -math.inf
+        self._names = list(facts["protocols"])
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        """Claim the folder, and redo whatever a kill left undone after the last checkpoint."""
+        self.write_summary("running")
+        files.write_text(self._folder.config, flag_file(self._settings))
+        if self._checkpoint.history:
+            self._write_epoch()
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        """Report the epoch that was just saved."""
+        self._write_epoch()
+        self.write_summary("running")
+        if time.monotonic() - self._drawn_at > _SECONDS_BETWEEN_CURVES:
+            self._draw_curves()
+
+    def finish(self) -> None:
+        """Write what takes too long to do every epoch."""
+        if self._checkpoint.history:
+            self._draw_curves()
+        if self._best() and not self._folder.saved_model.exists():
+            Sampler(keras.saving.load_model(self._folder.generator)).export(
+                self._folder.saved_model
+            )
+
+    def write_summary(self, status: str, reason: str | None = None) -> dict[str, Any]:
+        """Write and return `summary.json`."""
+        best, scored = self._best(), self._scored()
+        packages = "tensorflow", "keras", "tensorflow-gan", "numpy", "scipy"
+        summary = {
+            "format_version": FORMAT_VERSION,
+            "status": status,
+            "reason": reason,
+            "epochs": len(self._checkpoint.history),
+            "best_epoch": best and best["epoch"],
+            "best_scores": best and {name: best[name] for name in self._names},
+            "last_scores": {name: scored[-1][name] for name in self._names} if scored else None,
+            **self._facts,
+            "settings": saved_form(self._settings),
+            "versions": {"lalpha-keras": __version__, "python": platform.python_version()}
+            | {name: _version(name) for name in packages},
+        }
+        files.write_text(self._folder.summary, json.dumps(summary, indent=2) + "\n")
+        return summary
+
+    def _scored(self) -> list[Row]:
+        return [row for row in self._checkpoint.history if not math.isnan(row[self._names[0]])]
+
+    def _best(self) -> Row | None:
+        """Return the best row by the first metric. Of equals, the most trained wins."""
+        name = self._names[0]
+        choose = max if METRICS[name].higher_is_better else min
+        return choose(reversed(self._scored()), key=lambda row: row[name], default=None)
+
+    def _write_epoch(self) -> None:
+        history, folder = self._checkpoint.history, self._folder
+        if self._best() is history[-1]:
+            files.remove_folder(folder.saved_model)  # It would be of an earlier epoch.
+            with files.replacing(folder.generator) as draft:
+                self.model.generator.save(draft)
+        with files.replacing(folder.scores) as draft:
+            np.save(draft, np.array([row[self._names[0]] for row in history], float))
+        columns = ["epoch", "d_loss", "g_loss", *self._names, "train_seconds", "score_seconds"]
+        with files.replacing(folder.metrics) as draft, draft.open("w", newline="") as stream:
+            table = csv.DictWriter(stream, columns, lineterminator="\n")
+            table.writeheader()
+            table.writerows({k: v for k, v in row.items() if not math.isnan(v)} for row in history)
+
+    def _draw_curves(self) -> None:
+        curves.save(self._checkpoint.history, self._facts["protocols"], self._folder.curves)
+        self._drawn_at = time.monotonic()
+
+
+@functools.cache
+def _version(package: str) -> str:
+    # TensorFlow is also published under other names, such as tensorflow-cpu.
+    return getattr(sys.modules.get(package), "__version__", "") or importlib.metadata.version(
+        package
+    )

@@ -1,0 +1,44 @@
+"""Stop at a safe moment on Ctrl-C or SIGTERM."""
+
+import signal
+import threading
+from typing import Any, Self
+
+import keras
+
+
+class Interrupted(Exception):
+    """A signal asked the run to stop."""
+
+
+class StopOnSignal(keras.callbacks.Callback):
+    """Within its `with` block, a signal ends training after the current step or save.
+
+    A second signal acts as it usually does.
+    """
+
+    needs_every_batch = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._received: int | None = None
+        self._usual: dict[int, Any] = {}
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            numbers = signal.SIGINT, signal.SIGTERM
+            self._usual = {number: signal.signal(number, self._note) for number in numbers}
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for number, handler in self._usual.items():
+            signal.signal(number, handler)
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        """Stop, if asked to."""
+        if self._received:
+            raise Interrupted(signal.Signals(self._received).name)
+
+    def _note(self, number: int, frame: object) -> None:
+        self._received = number
+        self.__exit__()
