@@ -65,17 +65,26 @@ class Density:
         if math.isfinite(end):
             anchor, unit, direction = end, self._median - end, -1
         else:
-            anchor, unit, direction = self._median, math.copysign(self.spread, end), 1
+            anchor, unit, direction = self._median, math.copysign(self.spread / 16, end), 1
         rungs = self._raw_log(anchor + unit * np.exp2(direction * _OCTAVES))
         last = np.flatnonzero(rungs > _UNDERFLOW).max(initial=0)
         with np.errstate(all="ignore"):
             steps = direction * np.log2((x - anchor) / unit) - last
-        if last < 2 or rungs[last] > rungs[0] - 10:  # It does not fade: its zeros are real.
+        if last < 3 or rungs[last] > rungs[0] - 10:  # It does not fade: its zeros are real.
             return log
-        tail = np.maximum(extrapolate(rungs[last - 2 : last + 1], steps).value(), _FLOOR)
+        tail = np.maximum(_continue_tail(rungs[last - 3 : last + 1], steps), _FLOOR)
         is_lost = ~(log > _UNDERFLOW) & ~((log > -np.inf) & (log < _UNDERFLOW - 50))
         return np.where((steps > 0) & is_lost, tail, log)
 
     def _raw_log(self, x: Array) -> Array:
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             return np.asarray(self._distribution.logpdf(x), np.float64)
+
+
+def _continue_tail(logs: Array, octaves: Array) -> Array:
+    """Continue four log densities an octave apart: as a Gaussian's, or else by Aitken's method."""
+    parabola, tolerance = np.polyfit([0.25, 0.5, 1], logs[1:], 2), 1e-6 * abs(logs[-1])
+    if parabola[0] < -tolerance and abs(np.polyval(parabola, 0.125) - logs[0]) < tolerance:
+        with np.errstate(all="ignore"):
+            return np.asarray(np.polyval(parabola, np.exp2(octaves)), np.float64)
+    return extrapolate(logs[1:], octaves).value()

@@ -92,7 +92,7 @@ def _minimise(loss: CPELoss, t: Array) -> Array:
     def weigh(on_real: Array, on_fake: Array) -> Array:
         return on_real + np.where(odds > 0, odds * on_fake, 0.0)
 
-    def rises(logits: Array) -> Array:
+    def rises(logits: Array) -> Any:
         on_real, on_fake = slope_at(loss, np.stack([logits, -logits]))
         return weigh(on_real, -on_fake) > 0
 

@@ -9,7 +9,7 @@ import numpy as np
 from lalpha_keras.errors import InputError, require
 from lalpha_keras.theory import quadrature
 from lalpha_keras.theory.densities import Density
-from lalpha_keras.theory.limits import Array, Function, Signed
+from lalpha_keras.theory.limits import Array, Function, Signed, continued
 
 Distribution = Any  # An array of probabilities, or a frozen continuous SciPy distribution.
 Term = Callable[[Array, Array], Signed]  # Of log p and log q, which are never both -∞.
@@ -43,17 +43,19 @@ def mean(
 ) -> float:
     """Return E h(log(p/q)) over p or q, or with a power, log(E exp(power·h)) / power."""
 
-    def expect(form: Callable[[Array], Signed]) -> Signed:
+    def expect(form: Callable[[Signed], Signed]) -> Signed:
         def term(log_p: Array, log_q: Array) -> Signed:
-            return form(h(log_p - log_q)).times_exp(log_p if over == "p" else log_q)
+            return form(_without_overflow(h, log_p - log_q)).times_exp(
+                log_p if over == "p" else log_q
+            )
 
         return total(term, p, q)
 
     if power == 0:
-        return float(expect(Signed.of).value())
-    log_mean = float(expect(lambda values: Signed(1.0, power * values)).log)
+        return float(expect(lambda values: values).value())
+    log_mean = float(expect(lambda values: Signed(1.0, power * values.value())).log)
     if abs(log_mean) < 0.1:  # The mean is near 1, and its distance from 1 has more digits.
-        log_mean = math.log1p(expect(lambda values: signed_expm1(power * values)).value())
+        log_mean = math.log1p(expect(lambda values: signed_expm1(power * values.value())).value())
     return log_mean / power
 
 
@@ -74,6 +76,16 @@ def log_ratio(p: Distribution, q: Distribution, x: Any) -> Array:
         log_p, log_q = _log_probabilities(p, q)
     with np.errstate(invalid="ignore"):
         return np.where(log_p == log_q, 0.0, log_p - log_q)
+
+
+def _without_overflow(h: Function, t: Array) -> Signed:
+    """Return h(t), extrapolated where it overflows: the density there may be smaller still."""
+    sign, log = Signed.of(h(t))
+    for side, along in (1, h), (-1, lambda s: h(-s)):
+        lost = ~(log < np.inf) & np.isfinite(t) & (side * t > 0)
+        if lost.any():
+            sign[lost], log[lost] = continued(along, side * t[lost])
+    return Signed(sign, log)
 
 
 def _on_support(term: Term, log_p: Array, log_q: Array) -> Signed:

@@ -68,11 +68,11 @@ def continued(g: Callable[[Array], Array], s: Array, reach: float = 256.0) -> Si
     values = g(near)
     if np.all((s <= reach) & np.isfinite(values)):
         return Signed.of(values)
-    samples = g(reach * np.array([0.5, 0.75, 1.0]))
+    samples = g(reach * np.array([0.75, 0.875, 1.0]))
     if not np.isfinite(samples).all() and reach > 1:
         return continued(g, s, reach / 2)
     scale = abs(g(np.array([0.5]))[0])
-    far = extrapolate(samples, 4 * (s - near) / reach, scale)
+    far = extrapolate(samples, 8 * (s - near) / reach, scale)
     return Signed(*np.where(s > reach, far, Signed.of(values)))
 
 
