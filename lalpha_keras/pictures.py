@@ -57,10 +57,10 @@ def save_scatter(
         shading = axes.pcolormesh(xs, ys, values, cmap="RdBu", vmin=0, vmax=1, alpha=0.6)
         figure.colorbar(shading, label="D(x): 1 is real")
     if real is not None:
-        axes.scatter(*real.T, s=30, color="gold", linewidths=0, label="real")
+        axes.scatter(real[:, 0], real[:, 1], s=30, color="gold", linewidths=0, label="real")
     unseen = int((np.abs(points - centre).max(axis=1) > reach).sum())
     label = f"generated ({unseen:,} out of view)" if unseen else "generated"
-    axes.scatter(*points.T, s=3, color="black", linewidths=0, label=label)
+    axes.scatter(points[:, 0], points[:, 1], s=3, color="black", linewidths=0, label=label)
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     with files.replacing(path) as draft:
         figure.savefig(draft)

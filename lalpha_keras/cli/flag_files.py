@@ -46,7 +46,7 @@ def _read(path: Path) -> list[str]:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except UnicodeDecodeError as error:
         raise InputError(f"The flag file {path} is not UTF-8 text; save it as such.") from error
-    words = []
+    words: list[str] = []
     for number, line in enumerate(lines, 1):
         try:
             words += _split(line)

@@ -46,7 +46,7 @@ class Feed:
         require(steps is None or steps > 0, "The number of steps", steps, "above 0")
         self._source: pixels.Range | None = None
         self._endless: Iterator[np.ndarray] | None = None
-        self._data = data if is_stream(data) else _examples_of(data, (tuple,))
+        self._data: Any = data if is_stream(data) else _examples_of(data, (tuple,))
         if isinstance(data, tf.data.Dataset):
             length = int(data.cardinality())
             self._per_pass = length if length >= 0 else None
@@ -66,16 +66,15 @@ class Feed:
         restored model needs no other record of where it was in the data.
         """
         lap, first = divmod(position, self._per_pass or position + 1)
+        join = itertools.chain.from_iterable
+        batches: Iterator[np.ndarray]
         if not is_stream(self._data):
-            passes = itertools.chain(
-                [self._array_pass(lap, first)], map(self._array_pass, itertools.count(lap + 1))
-            )
-            batches = itertools.chain.from_iterable(passes)
+            batches = join(self._array_pass(n, first * (n == lap)) for n in itertools.count(lap))
         elif self._is_one_pass:
             return map(self._convert, self._stream_pass(lap))
-        else:
-            passes = map(self._stream_pass, itertools.count(lap))
-            batches = self._endless = self._endless or itertools.chain.from_iterable(passes)
+        else:  # Go on where the last epoch stopped, and start over as often as needed.
+            self._endless = self._endless or join(map(self._stream_pass, itertools.count(lap)))
+            batches = self._endless
         return map(self._convert, itertools.islice(batches, self.steps))
 
     def _order(self, count: int, lap: int) -> np.ndarray:
@@ -83,7 +82,7 @@ class Feed:
             return np.arange(count)
         return np.random.default_rng([self._seed, Stream.DATA_ORDER, lap]).permutation(count)
 
-    def _array_pass(self, lap: int, first: int = 0) -> Iterator[np.ndarray]:
+    def _array_pass(self, lap: int, first: int) -> Iterator[np.ndarray]:
         order, size = self._order(len(self._data), lap), self._batch_size
         for start in range(first * size, len(order), size):
             yield self._data[order[start : start + size]]

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from lalpha_keras.errors import InputError
 
-_RESHAPING_OPS = {"Identity", "Reshape", "Squeeze", "ExpandDims", "Cast", "EnsureShape"}
+_RESHAPING_OPS = {"Identity", "Reshape", "Squeeze", "ExpandDims", "Cast", "StridedSlice"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +30,11 @@ def latent_shape(generator: keras.Model) -> tuple[int, ...]:
     return tuple(shape[1:])
 
 
+def float_type(model: keras.Model) -> str:
+    """Return the type of what the model takes: float32, unless its weights are float64."""
+    return "float64" if any(weight.dtype == "float64" for weight in model.weights) else "float32"
+
+
 def trace(model: keras.Model, input_shape: tuple[int, ...]) -> Output:
     """Build the model if need be, and describe its output without computing it."""
     outputs = []
@@ -41,7 +46,7 @@ def trace(model: keras.Model, input_shape: tuple[int, ...]) -> Output:
             raise InputError(f"The model {model.name} must have one output; found {output}.")
         outputs.append(Output(tuple(output.shape[1:]), before_sigmoid(output) is not None))
 
-    call.get_concrete_function(tf.TensorSpec((2, *input_shape), model.variable_dtype))
+    call.get_concrete_function(tf.TensorSpec((2, *input_shape), float_type(model)))
     return outputs[-1]
 
 
@@ -50,4 +55,5 @@ def before_sigmoid(output: tf.Tensor) -> tf.Tensor | None:
     source = output
     while source.op.type in _RESHAPING_OPS:
         source = source.op.inputs[0]
-    return source.op.inputs[0] if source.op.type == "Sigmoid" else None
+    is_whole = source.shape.num_elements() == output.shape.num_elements()
+    return source.op.inputs[0] if source.op.type == "Sigmoid" and is_whole else None

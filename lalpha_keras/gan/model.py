@@ -1,5 +1,6 @@
 """`LAlphaGAN`: two networks, two objectives, and the step that trains them."""
 
+import functools
 import math
 import random
 from typing import Any, Self
@@ -17,10 +18,11 @@ from lalpha_keras.gan.saving import SafeSaving
 from lalpha_keras.gan.trainer import SampleTrainer
 from lalpha_keras.losses.cpe import CPELoss, widened
 from lalpha_keras.losses.objectives import Objective, objectives_for
+from lalpha_keras.networks.fast import autodiff
 
 Logs = dict[str, tf.Tensor]
 MAX_SEED = 2**31 - 1
-_QUIET_STEPS = 32
+_QUIET_STEPS = 128
 
 
 @keras.saving.register_keras_serializable("lalpha_keras")
@@ -102,7 +104,13 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
         }
         is_brief = self._players.is_small or bool(tf.config.list_logical_devices("GPU"))
         self.quiet_steps = _QUIET_STEPS if is_brief and not steps_per_execution else 1
-        super().compile(**self._execution | {"steps_per_execution": steps_per_execution or 1})
+        if jit_compile == "auto" and self._players.is_small and self._players.suits_xla:
+            jit_compile = not run_eagerly
+        self._compile_steps(
+            run_eagerly=run_eagerly,
+            steps_per_execution=steps_per_execution or 1,
+            jit_compile=jit_compile,
+        )
         self.d_optimizer, self.g_optimizer = (
             optimizers.prepare(optimizer, network, auto_scale_loss, self.fast_kernels)
             for optimizer, network in [
@@ -159,17 +167,20 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
         return logits, tf.reduce_sum(squares) / real.shape[0]
 
     def _d_loss(self, real: tf.Tensor, fake: tf.Tensor, penalty: tf.Tensor | float) -> tf.Tensor:
-        loss = self.d_objective(real, fake) + self.gp_coef * penalty
+        loss = self.d_objective(real, fake) + self.gp_coef * tf.cast(penalty, real.dtype)
         return sum(self._players.discriminator.losses, loss)
 
     def _g_loss(self, real: tf.Tensor, fake: tf.Tensor) -> tf.Tensor:
         return sum(self._players.generator.losses, self.g_objective(real, fake))
 
     def _latents(self, real: tf.Tensor, stream: randomness.Stream, position: Any) -> tf.Tensor:
-        z = randomness.latents(
-            real.shape[0], self.sampler.latent_shape, self.seed, stream, position.value
-        )
-        return tf.cast(z, self.sampler.dtype)
+        shape = self.sampler.latent_shape
+        draw: Any = functools.partial(randomness.latents, real.shape[0], shape, self.seed, stream)
+        if self._players.is_small:
+            # XLA has random numbers of its own, and usually compiles a small network's step.
+            # Use them even when it does not, so that the latents depend on the seed alone.
+            draw = autodiff.compiled(draw)
+        return tf.cast(draw(position.value), self.sampler.dtype)
 
     def _log(self, d_loss: tf.Tensor, g_loss: tf.Tensor, real: tf.Tensor) -> Logs:
         self.d_loss_mean.update_state(d_loss, real.shape[0])
@@ -200,12 +211,17 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
     def get_config(self) -> dict[str, Any]:
         """Return the constructor's arguments."""
         names = "generator", "discriminator", "gp_coef", "update", "seed", "fast_kernels", "name"
-        return {name: getattr(self, name) for name in names}
+        return keras.saving.serialize_keras_object({name: getattr(self, name) for name in names})
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         """Rebuild a GAN from `get_config`."""
-        return cls(**keras.saving.deserialize_keras_object(config))
+        arguments = keras.saving.deserialize_keras_object(config)
+        for name in "generator", "discriminator":
+            if not arguments[name].built:  # Keras would do it only after the constructor.
+                arguments[name].build_from_config(config[name]["build_config"])
+                arguments[name].built = True
+        return cls(**arguments)
 
     def get_compile_config(self) -> dict[str, Any] | None:
         """Return arguments for `compile` that give the same objectives and optimizers."""

@@ -9,7 +9,7 @@ import tensorflow as tf
 from lalpha_keras.errors import InputError
 from lalpha_keras.gan import inspection
 from lalpha_keras.losses.cpe import widened
-from lalpha_keras.networks.fast.twin import accelerate
+from lalpha_keras.networks.fast.twin import accelerate, suits_xla
 
 _SMALL = 1_500_000  # With fewer weights than this, the overhead of each operation matters.
 
@@ -18,6 +18,10 @@ class Players:
     """Runs the generator and the discriminator, by fast kernels if asked.
 
     It is no Keras object, so that nothing in it is saved twice.
+
+    Attributes:
+        is_small: Whether a step is so short that overhead dominates it.
+        suits_xla: Whether XLA can compile a whole step well for a CPU.
     """
 
     def __init__(
@@ -37,6 +41,7 @@ class Players:
             x for x in _layers_of(generator) if type(x) is keras.layers.BatchNormalization
         ]
         self.is_small = generator.count_params() + discriminator.count_params() < _SMALL
+        self.suits_xla = fast_kernels and suits_xla(generator) and suits_xla(discriminator)
         self.generator, self.discriminator = (
             accelerate(model) if fast_kernels else model for model in (generator, discriminator)
         )

@@ -32,7 +32,7 @@ class Sampler:
         self._generator = generator
         self.latent_shape = inspection.latent_shape(generator)
         output = inspection.trace(generator, self.latent_shape)
-        self.shape, self.dtype = output.shape, generator.variable_dtype
+        self.shape, self.dtype = output.shape, inspection.float_type(generator)
         self.value_range = pixels.UNIT if output.is_sigmoid else pixels.SIGNED
         self._network = accelerate(generator) if fast_kernels else generator
         most = _CHUNK_IMAGES if pixels.is_image(self.shape) else _CHUNK_POINTS

@@ -4,20 +4,19 @@ The loop is our own because Keras's cannot resume the order of the data, oversho
 when it groups steps, and rounds differently depending on which batch size it met first.
 """
 
-import itertools
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from lalpha_keras import pixels
 from lalpha_keras.errors import require
 from lalpha_keras.gan import feeding
 from lalpha_keras.gan.sampling import Sampler
+from lalpha_keras.gan.stepping import StepRunner, groups
 
-Callbacks = Sequence[keras.callbacks.Callback] | keras.callbacks.CallbackList | None
+Callbacks: TypeAlias = Sequence[keras.callbacks.Callback] | keras.callbacks.CallbackList | None
 _BATCH_HOOKS = "on_batch_begin", "on_batch_end", "on_train_batch_begin", "on_train_batch_end"
 
 
@@ -37,10 +36,12 @@ class SampleTrainer(keras.Model):
         super().__init__(**kwargs)
         self.steps = self.add_weight((), "zeros", "int64", trainable=False, name="steps")
 
-    def compile(self, **options: Any) -> None:
+    def _compile_steps(self, **options: Any) -> None:
         """Take Keras's options for how steps are run."""
         super().compile(optimizer=None, **options)
-        self._train_steps, self._test_steps = map(self._repeated, (self.train_step, self.test_step))
+        self._train_steps, self._test_steps = (
+            StepRunner(step, self) for step in (self.train_step, self.test_step)
+        )
 
     def fit(
         self,
@@ -79,7 +80,7 @@ class SampleTrainer(keras.Model):
             held_out = feeding.Feed(
                 validation_data, self.sampler, size, validation_steps, value_range
             )
-        group = max(self.steps_per_execution, 1 if _watch_batches(callbacks) else self.quiet_steps)
+        at_once = self.steps_per_execution, 1 if _watch_batches(callbacks) else self.quiet_steps
         hooks = self._callback_list(callbacks, verbose, epochs, feed.steps, add_history=True)
 
         self.stop_training, logs = False, {}
@@ -88,9 +89,9 @@ class SampleTrainer(keras.Model):
         for epoch in range(self._initial_epoch or initial_epoch, epochs):
             self.reset_metrics()
             hooks.on_epoch_begin(epoch)
-            for first, batches in _stacks(feed.epoch(int(self.steps.numpy())), group):
-                hooks.on_train_batch_begin(first)
-                hooks.on_train_batch_end(first + len(batches) - 1, self._train_steps(batches))
+            for group in groups(feed.epoch(int(self.steps.numpy())), *at_once):
+                hooks.on_train_batch_begin(group.first)
+                hooks.on_train_batch_end(group.last, self._train_steps(group))
                 if self.stop_training:
                     break
             logs = self._logs()
@@ -135,9 +136,9 @@ class SampleTrainer(keras.Model):
     def _test(self, feed: feeding.Feed, hooks: keras.callbacks.CallbackList) -> dict[str, float]:
         self.reset_metrics()
         hooks.on_test_begin()
-        for first, batches in _stacks(feed.epoch(), self.steps_per_execution):
-            hooks.on_test_batch_begin(first)
-            hooks.on_test_batch_end(first + len(batches) - 1, self._test_steps(batches))
+        for group in groups(feed.epoch()):
+            hooks.on_test_batch_begin(group.first)
+            hooks.on_test_batch_end(group.last, self._test_steps(group))
         hooks.on_test_end(self._logs())
         return self._logs()
 
@@ -153,38 +154,6 @@ class SampleTrainer(keras.Model):
         return keras.callbacks.CallbackList(
             callbacks, add_progbar=verbose != 0, model=self, **params, **more
         )
-
-    def _repeated(self, step: Callable[[tf.Tensor], Any]) -> Callable[[np.ndarray], Any]:
-        """Return a function that takes a step on each of a stack of batches."""
-        graphs: dict[tuple[int, ...], Callable[[np.ndarray], Any]] = {}
-        if not self.run_eagerly:
-            step = tf.function(step, jit_compile=self.jit_compile, autograph=False)
-
-        def run(batches: tf.Tensor) -> Any:
-            def advance(index: tf.Tensor) -> list[tf.Tensor]:
-                step(batches[index])
-                return [index + 1]
-
-            tf.while_loop(lambda index: index < tf.shape(batches)[0], advance, [0])
-            return self.get_metrics_result()
-
-        def call(batches: np.ndarray) -> Any:
-            # One graph for each batch size, whatever the number of batches.
-            if (shape := batches.shape[1:]) not in graphs:
-                spec = tf.TensorSpec((None, *shape), batches.dtype)
-                graphs[shape] = tf.function(run, [spec], autograph=False)
-            return (run if self.run_eagerly else graphs[shape])(tf.constant(batches))
-
-        return call
-
-
-def _stacks(batches: Iterator[np.ndarray], limit: int) -> Iterator[tuple[int, np.ndarray]]:
-    """Yield stacks of up to `limit` batches of one size, each with the number of its first."""
-    first = 0
-    for _, equals in itertools.groupby(batches, len):
-        while stack := list(itertools.islice(equals, limit)):
-            yield first, np.stack(stack)
-            first += len(stack)
 
 
 def _watch_batches(callbacks: Callbacks) -> bool:

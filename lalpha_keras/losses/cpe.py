@@ -44,10 +44,10 @@ def power_loss(logits: Tensor, power: float) -> Tensor:
         return surprise
     if power > 0:
         return -ops.expm1(-power * surprise) / power
-    # Not `ops.minimum`, which backends differentiate differently at a tie.
+    # Each logit takes one branch only: the other's slope of e^30 would swamp the gradient.
     limit = MAX_EXPONENT / -power
     exact = ops.where(surprise <= limit, surprise, ops.full_like(surprise, limit))
-    beyond = _LINEAR_REACH * ops.log1p((surprise - exact) / _LINEAR_REACH)
+    beyond = _LINEAR_REACH * ops.log1p(ops.relu(surprise - limit) / _LINEAR_REACH)
     return -ops.expm1(-power * exact) / power + math.exp(MAX_EXPONENT) * beyond
 
 
@@ -64,6 +64,7 @@ class CPELoss(Serializable, keras.losses.Loss, abc.ABC):
 
     def call(self, labels: Tensor, logits: Tensor) -> Tensor:
         """Return each example's loss. Labels between 0 and 1 mix the two losses."""
+        labels, logits = ops.convert_to_tensor(labels), ops.convert_to_tensor(logits)
         if len(labels.shape) == len(logits.shape) - 1:
             labels = ops.expand_dims(labels, -1)
         elif len(logits.shape) == len(labels.shape) - 1:

@@ -9,6 +9,7 @@ import functools
 import importlib
 import importlib.util
 import sys
+import warnings
 from types import ModuleType
 
 _PARENTS = "tensorflow_gan", "tensorflow_gan.python", "tensorflow_gan.python.eval"
@@ -22,7 +23,8 @@ def classifier_metrics() -> ModuleType:
         for name in _PARENTS:
             if name not in sys.modules and (spec := importlib.util.find_spec(name)):
                 sys.modules[name] = importlib.util.module_from_spec(spec)
-        return importlib.import_module(f"{_PARENTS[-1]}.classifier_metrics")
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            return importlib.import_module(f"{_PARENTS[-1]}.classifier_metrics")
     finally:
         for name in set(sys.modules) - before:
             if name.split(".")[0] == _PARENTS[0]:

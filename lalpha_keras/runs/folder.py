@@ -11,6 +11,7 @@ from lalpha_keras import files
 from lalpha_keras.errors import InputError
 from lalpha_keras.runs.declare import as_flag
 from lalpha_keras.runs.settings import Settings
+from lalpha_keras.runs.startup import load_tensorflow
 
 if TYPE_CHECKING:
     from lalpha_keras.gan.sampling import Sampler
@@ -54,6 +55,7 @@ class RunFolder:
         status = self.read_summary()["status"]
         if not self.generator.is_file():
             raise InputError(f"{self.path} has no generator: it is {status}, with no scored epoch.")
+        load_tensorflow()
         import keras
 
         from lalpha_keras.gan.sampling import Sampler

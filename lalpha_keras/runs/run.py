@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from lalpha_keras.runs.folder import RunFolder
 from lalpha_keras.runs.settings import Settings
+from lalpha_keras.runs.startup import load_tensorflow
 
 if TYPE_CHECKING:
     from lalpha_keras.runs.training import Training
@@ -25,6 +26,7 @@ def _prepare(settings: Settings) -> "Training":
     RunFolder(str(settings.out_dir)).require_compatible(settings)
     for flag in settings.without_effect():
         print(f"Warning: {flag} has no effect with these losses; see --help.", file=sys.stderr)
+    load_tensorflow()
     from lalpha_keras.runs.training import Training
 
     return Training(settings)

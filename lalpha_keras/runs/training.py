@@ -54,7 +54,7 @@ class Training:
             f"in G and {gan.discriminator.count_params():,} in D",
             "Losses": f"D {gan.d_objective}{penalty}; G {gan.g_objective}",
             "Guarantee": self.facts["guarantee"],
-            "Training": f"{settings.n_epochs} epochs of {steps:,} {settings.update} steps, "
+            "Training": f"epochs {settings.n_epochs}, {settings.update} steps per epoch {steps:,}, "
             f"batch {settings.batch_size}, seed {settings.seed}",
             "Scores": "; ".join(scores),
             "Folder": self.folder.path,
@@ -70,7 +70,7 @@ class Training:
                 summary = self.folder.read_summary()
                 if summary["status"] == "collapsed":  # It would only collapse again.
                     return summary
-                epochs = max(self.settings.n_epochs, summary["epochs"])
+                epochs = max(self.settings.n_epochs or 0, summary["epochs"])
                 self.settings = dataclasses.replace(self.settings, n_epochs=epochs)
             print(self.describe(), file=sys.stderr)
             return self._fit(stop)

@@ -102,5 +102,5 @@ def _classify_points(rows: Tile, columns: Tile) -> tuple[np.ndarray, np.ndarray]
     down, across = np.meshgrid(
         rows.points.imag.round(9), columns.points.imag.round(9), indexing="ij"
     )
-    side = np.where(down == 0, across, down).ravel()
+    side = np.ravel(np.where(down == 0, across, down))
     return side == 0, side > 0

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import keras
 import tensorflow as tf
 
-from lalpha_keras.networks.fast import xla
+from lalpha_keras.networks.fast import autodiff
 
 Tail = Callable[..., tf.Tensor]
 
@@ -29,7 +29,7 @@ def tail(slope: float | None, rate: float) -> Tail:
 @functools.cache
 def shift(then: Tail) -> Callable[..., tf.Tensor]:
     """Return a function of (x, bias, seed)."""
-    return xla.fused(lambda x, bias, seed: then(x + bias, seed))
+    return autodiff.fused(lambda x, bias, seed: then(x + bias, seed))
 
 
 def batch_normalize(
@@ -57,7 +57,7 @@ def _channel_mean(x: tf.Tensor) -> tf.Tensor:
     return tf.reduce_mean(tf.reshape(x, [-1, x.shape[-1]]), 0)
 
 
-@xla.fused
+@autodiff.fused
 def _moments(x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     mean = _channel_mean(x)
     return mean, _channel_mean(tf.square(x - mean))
@@ -74,7 +74,7 @@ def _normalizers(epsilon: float, then: Tail) -> tuple[Tail, Tail]:
         x, gamma, beta, mean, variance, seed = inputs
         return then(standardize(x, mean, variance) * gamma + beta, seed)
 
-    @xla.fused
+    @autodiff.fused
     def backward(upstream: tf.Tensor, *inputs: tf.Tensor) -> tuple[tf.Tensor, ...]:
         # The textbook gradient, which includes the paths through the mean and the variance.
         x, gamma, beta, mean, variance, seed = inputs
@@ -88,13 +88,13 @@ def _normalizers(epsilon: float, then: Tail) -> tuple[Tail, Tail]:
         scale = gamma * tf.math.rsqrt(variance + epsilon)
         return residual * scale, along_x * count, along_one * count
 
-    compiled = xla.compiled(forward)
+    compiled = autodiff.compiled(forward)
 
     @tf.custom_gradient
     def with_batch(*inputs: tf.Tensor) -> tuple[tf.Tensor, Callable[..., tuple[tf.Tensor, ...]]]:
         return compiled(*inputs), lambda upstream: (*backward(upstream, *inputs), None, None, None)
 
-    return xla.fused(forward), with_batch
+    return autodiff.fused(forward), with_batch
 
 
 def _random_bits(shape: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:

@@ -8,9 +8,22 @@ import keras
 import tensorflow as tf
 from keras import layers
 
-from lalpha_keras.networks.fast import convolution, elementwise
+from lalpha_keras.networks.fast import autodiff, choice, elementwise
+from lalpha_keras.networks.fast.geometry import Axis
 
 _CONVOLUTIONS = layers.Conv2D, layers.Conv2DTranspose
+_OTHER_KNOWN_LAYERS = (
+    *(layers.Dense, layers.BatchNormalization, layers.Dropout),
+    *(layers.LeakyReLU, layers.ReLU, layers.Activation, layers.Flatten, layers.Reshape),
+)
+
+
+def suits_xla(model: keras.Model) -> bool:
+    """Say whether the twin is known to run well on a CPU as one XLA program."""
+    return type(model) is keras.Sequential and all(
+        type(layer) in _CONVOLUTIONS + _OTHER_KNOWN_LAYERS and _is_ordinary(layer, "float32")
+        for layer in model.layers
+    )
 
 
 def accelerate(model: keras.Layer) -> keras.Layer:
@@ -38,11 +51,13 @@ class Chain(keras.Layer):
         self.built = True
 
     def compute_output_spec(self, x: Any, training: bool = False) -> Any:
+        """Return what the stock layers would."""
         for layer in self.stack:
             x = layer.compute_output_spec(x)
         return x
 
     def call(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
+        """Apply the layers: in blocks where that is faster, else as they are."""
         waiting = collections.deque(self.stack)
         while waiting:
             before = len(waiting)
@@ -56,12 +71,11 @@ def _run_block(waiting: collections.deque[keras.Layer], x: tf.Tensor, training: 
     """Take and run what leads of: convolution, BatchNorm, (leaky) ReLU, dropout."""
 
     def take(*kinds: type) -> Any:
-        fits = waiting and type(waiting[0]) in kinds and _is_ordinary(waiting[0], x)
-        return waiting.popleft() if fits else None
+        fits = waiting and type(waiting[0]) in kinds and _is_ordinary(waiting[0], x.dtype.name)
+        return waiting.popleft() if fits and x.shape.is_fully_defined() else None
 
     bias = None
     if layer := take(*_CONVOLUTIONS):
-        x = tf.cast(x, layer.compute_dtype)
         if (convolved := _convolve(layer, x)) is None:
             x = layer(x)
         elif layer.activation is keras.activations.linear:
@@ -85,7 +99,7 @@ def _run_block(waiting: collections.deque[keras.Layer], x: tf.Tensor, training: 
     return activation(x) if activation else x
 
 
-def _is_ordinary(layer: keras.Layer, x: tf.Tensor) -> bool:
+def _is_ordinary(layer: keras.Layer, dtype: str) -> bool:
     """Say whether the layer uses no option that the fast kernels lack."""
     config = layer.get_config()
     ordinary = {
@@ -103,8 +117,7 @@ def _is_ordinary(layer: keras.Layer, x: tf.Tensor) -> bool:
         "noise_shape": None,
     }
     return (
-        layer.dtype_policy.name == x.dtype.name in ("float32", "float64")
-        and x.shape.is_fully_defined()
+        layer.dtype_policy.name == dtype in ("float32", "float64")
         and layer.activity_regularizer is None
         and config.get("rate", 0) < 1
         and all(config.get(option, value) == value for option, value in ordinary.items())
@@ -120,10 +133,10 @@ def _convolve(layer: keras.Layer, x: tf.Tensor) -> tf.Tensor | None:
         *(sizes[::-1] if up else sizes), layer.kernel_size, layer.strides, strict=True
     ):
         overhang = max((coarse - 1) * stride + size - fine, 0)
-        axes.append(convolution.Axis(fine, coarse, size, stride, padding=overhang // 2))
+        axes.append(Axis(fine, coarse, size, stride, padding=overhang // 2))
     if math.prod(layer.strides) == 1 and kernel.shape[3] < kernel.shape[2]:
         # At stride 1 either side can be the fine one, by mirroring. Pick the thinner.
         kernel, up = tf.transpose(kernel[::-1, ::-1], [0, 1, 3, 2]), not up
         axes = [axis.mirrored() for axis in axes]
-    method = convolution.choose(*axes, *kernel.shape[2:], x.shape[0])
+    method = choice.choose(*axes, tuple(kernel.shape[2:]), x.shape[0], autodiff.inside_xla())
     return method and (method.up if up else method.down)(x, kernel)

@@ -1,4 +1,4 @@
-"""Compile one small function with XLA, inside a graph that XLA does not compile.
+"""Differentiable calls to small XLA functions, inside a graph that XLA does not compile.
 
 On a CPU, oneDNN multiplies matrices faster than XLA, and XLA does everything else in
 fewer passes over memory than TensorFlow. So the step is an ordinary graph that calls
@@ -11,6 +11,23 @@ from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.compiler.tf2xla.python.xla import optimization_barrier
+
+
+def inside_xla() -> bool:
+    """Say whether the graph being traced will be compiled as a whole."""
+    return tf.__internal__.get_enclosing_xla_context() is not None
+
+
+def unfused(function: Callable[[tf.Tensor], tf.Tensor]) -> Callable[[tf.Tensor], tf.Tensor]:
+    """Keep XLA from merging a function with its neighbours, where that would slow it."""
+
+    def call(x: tf.Tensor) -> tf.Tensor:
+        if not inside_xla():
+            return function(x)
+        return optimization_barrier(function(optimization_barrier(x)[0]))[0]
+
+    return call
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -44,3 +61,8 @@ def fused(function: Callable[..., Any]) -> Callable[..., Any]:
         return forward(*inputs), gradient
 
     return call
+
+
+def linear(function: Callable[..., Any], transpose: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a linear function differentiable to any order: its gradient is its transpose."""
+    return tf.custom_gradient(lambda x: (function(x), linear(transpose, function)))

@@ -1,0 +1,29 @@
+import os
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ["KERAS_BACKEND"] = "tensorflow"
+
+import hypothesis
+import numpy as np
+import pytest
+
+import lalpha_keras as lk
+
+hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def digits():
+    """mnist-5k, shuffled: it is stored in order of label."""
+    data = lk.datasets.load("mnist-5k")
+    order = np.random.default_rng(0).permutation(5000)
+    return lk.datasets.Dataset(data.images[order], data.labels[order])
+
+
+@pytest.fixture(scope="session")
+def mnist_dir(digits, tmp_path_factory):
+    """A --data_dir with 120 digits."""
+    folder = tmp_path_factory.mktemp("mnist")
+    np.savez(folder / "mnist.npz", x_train=digits.images[:120, ..., 0], y_train=digits.labels[:120])
+    return folder

@@ -1,0 +1,153 @@
+import dataclasses
+
+import pytest
+from helpers import ROOT
+from hypothesis import given
+from hypothesis import strategies as st
+
+import lalpha_keras as lk
+from lalpha_keras.cli import command, train
+from lalpha_keras.runs import Settings, assembly, folder
+
+
+def parse(*words):
+    return command.parse(Settings, words)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "--k=0.25\n--gp\n--out_dir='my runs/#1'\n",
+        '\ufeff--k=0.25\r\n--gp\r\n--out_dir="my runs/#1"\r\n',
+        "  # it's a comment\n\n\t--k 0.25  # paper's best\n// more\n--gp --out_dir my' 'runs/#1",
+        "--k='0.25' \\\n  --gp=true \\\n  '--out_dir=my runs/#1'\N{NO-BREAK SPACE}\n",
+    ],
+)
+def test_flag_files_work_as_meant(tmp_path, text):
+    (path := tmp_path / "a.flags").write_bytes(text.encode())
+    assert parse(f"--flagfile={path}") == Settings(k=0.25, gp=True, out_dir="my runs/#1")
+
+
+def test_nested_files_are_found_beside_their_parent_and_later_flags_win(tmp_path):
+    (tmp_path / "base.flags").write_text("--k=1\n--seed=1\n--gp")
+    (tmp_path / "top.flags").write_text("--flagfile base.flags\n--k=3")
+    assert parse("--flagfile", str(tmp_path / "top.flags"), "--nogp") == Settings(k=3, seed=1)
+
+
+@given(st.text(st.characters(codec="utf-8", categories=["L", "N", "P", "S", "Zs"]), min_size=1))
+def test_saved_settings_come_back(tmp_path_factory, name):
+    settings = Settings(out_dir=f"runs/{name}", alpha_g=float("inf"), l1=False).resolved()
+    path = tmp_path_factory.getbasetemp() / "config.flags"
+    path.write_text(folder.flag_file(settings), encoding="utf-8")
+    assert parse(f"--flagfile={path}") == settings == settings.resolved()
+
+
+@pytest.mark.parametrize(
+    ("words", "content", "message"),
+    [
+        (["--gp", "False"], b"", "'False' is a stray argument"),
+        (["--alpha_gg=2"], b"", "Did you mean: alpha_g"),
+        (["--k=0,25"], b"", "--k=0,25"),
+        (["--k=nan"], b"", "--k must be a finite number above 0; received nan"),
+        (["--dataset=svhn"], b"", "one of mnist, "),
+        (["--out_dir", "--gp"], b"", "--out_dir needs a value"),
+        (["--dataset=cifar10", "--metrics=fid"], b"", "for cifar10"),
+        (["--flagfile=absent.flags"], b"", "absent.flags is not a file"),
+        (["--flagfile=a.flags"], b"--flagfile=a.flags", "includes itself"),
+        (["--flagfile=a.flags"], b"--gp\n--out_dir='x", "a.flags, line 2"),
+        (["--flagfile=a.flags"], b"k=2", "'k=2' is a stray"),
+        (["--flagfile=a.flags"], "--k=2".encode("utf-16"), "not UTF-8"),
+        (["--dataset=ring", "--architecture=paper"], b"", "shape for the paper networks"),
+        (["--dataset=ring", "--g_loss=absent:Loss"], b"", "No module named 'absent'"),
+        (["--dataset=ring", "--g_loss=os:getcwd()"], b"", "no subclass of CPELoss"),
+        (["--dataset=ring", "--g_loss=AlphaLoss(print(1))"], b"", "literal arguments"),
+        (["--dataset=ring", "--gan_type=lsgan", "--non_saturating"], b"", "needs a CPE loss"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(
+    tmp_path, monkeypatch, capsys, words, content, message
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.flags").write_bytes(content)
+    assert train.main(words) == command.EXIT_BAD_INPUT
+    out, error = capsys.readouterr()
+    assert message in error and error.count("\n") == 1 and out == ""
+    assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "d", "g"),
+    [
+        ("", "AlphaLoss(alpha=1.0)", "NonSaturating(loss=AlphaLoss(alpha=1.0))"),
+        ("--nonon_saturating", "AlphaLoss", "Saturating(loss=AlphaLoss(alpha=1.0))"),
+        (
+            "--alpha_d=2 --alpha_g=5",
+            "AlphaLoss(alpha=2.0)",
+            "Saturating(loss=AlphaLoss(alpha=5.0))",
+        ),
+        ("--gan_type=lk --shifted --k=3", "VanillaLoss", "Saturating(loss=ShiftedLkLoss(k=3.0))"),
+        ("--gan_type=lk --loss_type=lk", "LeastSquaresLoss", "LkGenerator(k=2.0, c=1.0)"),
+        (
+            "--gan_type=lk --loss_type=lk --lk_real=0.9",
+            "real_label=0.9",
+            "LkGenerator(k=2.0, c=1.0)",
+        ),
+        ("--gan_type=lsgan", "LSGANDiscriminator", "LSGANGenerator()"),
+        ("--gan_type=renyi --alpha_g=3", "VanillaLoss", "L1(objective=RenyiGenerator(alpha=3.0))"),
+        ("--g_loss=AlphaLoss(inf)", "AlphaLoss", "Saturating(loss=AlphaLoss(alpha=inf))"),
+    ],
+)
+def test_flags_choose_the_system(words, d, g):
+    settings = parse(*words.split()).resolved()
+    both = lk.losses.objectives_for(
+        *assembly.build_losses(settings), settings.non_saturating, settings.l1
+    )
+    assert d in repr(both[0]) and repr(both[1]) == g
+
+
+def test_defaults_are_each_papers_protocol():
+    def protocol(*words):
+        s = parse(*words).resolved()
+        return s.architecture, s.gen_lr, s.beta_1, s.beta_2, s.batch_size, s.n_epochs, s.update[:3]
+
+    assert protocol() == ("paper", 2e-4, 0.5, 0.999, 100, 250, "sim")
+    assert protocol("--dataset=stacked-mnist") == ("paper", 2e-4, 0.5, 0.999, 100, 500, "sim")
+    assert protocol("--dataset=ring") == ("ring", 1e-4, 0.9, 0.999, 128, 400, "alt")
+    assert protocol("--dataset=stacked-mnist", "--image_size=28") == (
+        "stacked",
+        1e-3,
+        0.9,
+        0.99,
+        64,
+        50,
+        "alt",
+    )
+    assert parse("--dataset=cifar10", "--architecture=original").resolved().latent_size == 100
+
+
+def test_flags_that_do_nothing_are_noticed():
+    assert parse("--k=3", "--gp_coef=1", "--alpha_g=2").without_effect() == [
+        "--gp_coef=1.0",
+        "--k=3.0",
+    ]
+
+
+def test_shipped_configs_are_valid_and_found_from_anywhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    configs = {
+        x.stem: parse(f"--flagfile=configs/{x.name}") for x in (ROOT / "configs").glob("*.flags")
+    }
+    assert len({settings.resolved().out_dir for settings in configs.values()}) == len(configs) == 19
+    assert not any(settings.without_effect() for settings in configs.values())
+    best = configs["mnist_vanilla_slk"]
+    assert (best.k, best.n_epochs, best.seed, best.shifted) == (0.25, 250, 123, True)
+
+
+def test_the_choices_are_what_the_library_offers(capsys):
+    checks = {field.name: field.metadata["check"] for field in dataclasses.fields(Settings)}
+    assert checks["architecture"].expected == f"one of {', '.join(lk.networks.ARCHITECTURES)}"
+    assert checks["dataset"].expected == f"one of {', '.join(lk.datasets.NAMES)}"
+    assert checks["metrics"].accepts(",".join(lk.metrics.METRICS))
+    assert train.main(["--help"]) == 0
+    text = capsys.readouterr().out
+    assert all(f"--{name}=" in text or f"--[no]{name} " in text for name in checks)
