@@ -1,0 +1,1 @@
+"""Time this package and its peers in turn: `make benchmark`."""

@@ -1,0 +1,132 @@
+"""Print Markdown tables of this package's speed beside its peers'. Use an idle machine."""
+
+import argparse
+import contextlib
+import csv
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import product
+from benchmarks.cases import NETWORKS, TRAINING
+from benchmarks.timing import Workers
+
+Table = Iterator[list[str]]
+TRAIN = Path(__file__).parent.parent / "bin" / "train"
+PAPER_NETWORKS = "mnist", "rgb"
+
+
+def run_command(network: str, data: Path, flags: str) -> tuple[list[dict[str, str]], float]:
+    """Run `bin/train`, and return its table of epochs and its peak memory in GB."""
+    with tempfile.TemporaryDirectory() as out:
+        words = [*f"{NETWORKS[network].flags} {flags}".split(), f"--data_dir={data}"]
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        _, status, usage = os.wait4(
+            subprocess.Popen([TRAIN, *words, f"--out_dir={out}"], **quiet).pid, 0
+        )
+        if status:
+            sys.exit(f"bin/train {' '.join(words)} failed.")
+        rows = list(csv.DictReader(Path(out, "metrics.csv").read_text().splitlines()))
+    return rows, usage.ru_maxrss / 1e6
+
+
+def against(peer: float, ours: float, unit: str) -> str:
+    """Format our time with its ratio to the peer's."""
+    return f"{ours:.3g} {unit}, **{peer / ours:.2f}×**"
+
+
+def training(workers: Workers, data: Path) -> Table:
+    """Time a step of `fit` and of `bin/train` against the faster peer's."""
+    yield ["Training step", "Plain Keras", "PyTorch", "`fit`", "`bin/train`"]
+    for case in TRAINING:
+        is_paper = case.network in PAPER_NETWORKS
+        modules = ["peer_keras"] * is_paper + ["peer_torch", "product"]
+        seconds = workers.race([(f"{module}.training", case) for module in modules], rounds=5)
+        *peers, fit = (1000 * x / case.steps for x in seconds)
+        command = ""
+        if case.batch not in (16, 512):
+            steps = 3 * case.steps
+            flags = f"--gp={case.gp} --steps_per_epoch={steps} --n_epochs=4 --eval_every=4"
+            flags += "" if case.network == "ring" else " --metrics=fid --num_images=2"
+            rows = run_command(case.network, data, flags)[0][1:]
+            step = statistics.median(1000 * float(row["train_seconds"]) / steps for row in rows)
+            command = against(min(peers), step, "ms")
+        title = f"{case.network}, batch {case.batch}{', penalty' * case.gp}"
+        cells = [""] * (not is_paper) + [f"{x:.{1 if x < 10 else 0}f} ms" for x in peers]
+        yield [title, *cells, against(min(peers), fit, "ms"), command]
+
+
+def scoring(workers: Workers, data: Path) -> Table:
+    """Time an epoch's samples and `paper_fid`, and measure a whole run's peak memory."""
+    yield ["Samples and `paper_fid`", "Plain Keras", "Callbacks", "`bin/train`", "Its peak memory"]
+    for network in PAPER_NETWORKS:
+        (peer,) = workers.race([("peer_keras.scoring", network)], rounds=1, warm=False)
+        (ours,) = workers.race([("product.scoring", network)], rounds=1)
+        rows, peak = run_command(
+            network, data, "--steps_per_epoch=1 --n_epochs=2 --metrics=paper_fid"
+        )
+        command = against(peer, float(rows[-1]["score_seconds"]), "s")
+        yield [network, f"{peer:.3g} s", against(peer, ours, "s"), command, f"{peak:.2f} GB"]
+
+
+def sampling(workers: Workers, data: Path) -> Table:
+    """Time sampling against `predict`, at its default batch size and at the paper's."""
+    yield ["Sampling", "`predict`, batch 32", "`predict`, batch 100", "`sample`", "SavedModel"]
+    for network in PAPER_NETWORKS:
+        for count in 16, 1500:
+            entries = [("peer_keras.sampling", network, count, batch) for batch in (32, 100)]
+            entries += [(f"product.{x}sampling", network, count) for x in ("", "saved_model_")]
+            times = [1000 * x for x in workers.race(entries, rounds=3)]
+            ours = [against(min(times[:2]), x, "ms") for x in times[2:]]
+            yield [f"{network}, {count:,} images", *(f"{x:.0f} ms" for x in times[:2]), *ours]
+
+
+def export(workers: Workers, data: Path) -> Table:
+    """Time writing a SavedModel."""
+    yield ["Export", "Plain Keras, `serve` alone", "`export`, `serve` and `sample`"]
+    for network in PAPER_NETWORKS:
+        entries = [(f"{module}.export", network) for module in ("peer_keras", "product")]
+        peer, ours = workers.race(entries, rounds=1, warm=False)
+        yield [network, f"{peer:.3g} s", against(peer, ours, "s")]
+
+
+def start_up(workers: Workers, data: Path) -> Table:
+    """Time how long `bin/train` takes to answer, and to take its first step."""
+    yield ["Start-up", "`bin/train`"]
+    for flag in "--help", "--k=-1":
+        start = time.perf_counter()
+        subprocess.run([TRAIN, flag], capture_output=True, check=False)
+        yield [f"`{flag}`", f"{time.perf_counter() - start:.2f} s"]
+    for name, network in NETWORKS.items():
+        with tempfile.TemporaryDirectory() as out:
+            code = "from benchmarks import product; product.print_start_up()"
+            flags = [*network.flags.split(), "--steps_per_epoch=1", f"--data_dir={data}"]
+            command = [sys.executable, "-c", code, *flags, f"--out_dir={out}"]
+            seconds = float(subprocess.run(command, capture_output=True, check=True).stdout)
+        yield [f"{name}: from TensorFlow's import to the end of the first step", f"{seconds:.1f} s"]
+
+
+def main() -> None:
+    """Print the tables that the command line names, or all."""
+    tables = {table.__name__: table for table in (training, scoring, sampling, export, start_up)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=tables, default=list(tables))
+    names = parser.parse_args().only
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    with contextlib.closing(Workers()) as workers, tempfile.TemporaryDirectory() as data:
+        product.write_mnist(Path(data))
+        for name in names:
+            for number, row in enumerate(tables[name](workers, Path(data))):
+                print("|", " | ".join(row), "|", flush=True)
+                if number == 0:
+                    print("|---" * len(row) + "|")
+            print()
+
+
+if __name__ == "__main__":
+    main()

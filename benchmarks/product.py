@@ -1,0 +1,92 @@
+"""This package, through what users call, with default settings."""
+
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import lalpha_keras as lk
+from benchmarks.cases import NETWORKS, SCORED, Training
+
+
+def _gan(name: str, gp: bool = False) -> "lk.LAlphaGAN":
+    network = NETWORKS[name]
+    pair = lk.networks.build(network.architecture, network.shape)
+    gan = lk.LAlphaGAN(*pair, gp_coef=5.0 * gp, update=network.update)
+    gan.compile(lk.losses.VanillaLoss(), lk.losses.ShiftedLkLoss(0.25))
+    return gan
+
+
+def _noise(count: int, shape: tuple[int, ...]) -> np.ndarray:
+    return np.random.default_rng(0).integers(256, size=(count, *shape), dtype=np.uint8)
+
+
+def training(case: Training) -> Callable[[], object]:
+    """Return `fit`, for one epoch of the case's steps."""
+    gan = _gan(case.network, case.gp)
+    data = _noise(case.batch * case.steps, gan.sampler.shape)
+    return lambda: gan.fit(data, batch_size=case.batch, verbose=0)
+
+
+def scoring(network: str) -> Callable[[], object]:
+    """Return what the callbacks do after an epoch: a grid of samples and `paper_fid`."""
+    gan, folder = _gan(network), tempfile.TemporaryDirectory()
+    scores = lk.callbacks.Scores(_noise(SCORED, gan.sampler.shape), ["paper_fid"])
+
+    def score() -> None:
+        for callback in scores, lk.callbacks.Samples(folder.name):
+            callback.set_model(gan)
+            callback.on_epoch_end(0, {})
+
+    return score
+
+
+def sampling(network: str, count: int) -> Callable[[], object]:
+    """Return `gan.sample`."""
+    gan = _gan(network)
+    return lambda: gan.sample(count)
+
+
+def saved_model_sampling(network: str, count: int) -> Callable[[], object]:
+    """Return the SavedModel's `sample`."""
+    import tensorflow as tf
+
+    with tempfile.TemporaryDirectory() as folder:
+        _gan(network).export(folder)
+        model = tf.saved_model.load(folder)
+    return lambda: model.sample(count, 0).numpy()
+
+
+def export(network: str) -> Callable[[], object]:
+    """Return `gan.export`."""
+    gan = _gan(network)
+
+    def write() -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            gan.export(folder)
+
+    return write
+
+
+def write_mnist(folder: Path) -> None:
+    """Write noise in place of MNIST, so that the commands need no download."""
+    images = _noise(60_000, (28, 28))
+    np.savez_compressed(folder / "mnist.npz", x_train=images, y_train=images[:, 0, 0] % 10)
+
+
+def print_start_up() -> None:
+    """Run `train` on the command line's flags; print the seconds from import to first step."""
+    import tensorflow  # noqa: F401
+
+    from lalpha_keras.cli import train
+
+    def leave(*arguments: object, **keywords: object) -> None:
+        print(time.perf_counter() - start, flush=True)
+        os._exit(0)
+
+    start = time.perf_counter()
+    lk.callbacks.StopOnCollapse.on_train_batch_end = leave
+    train.main()

@@ -1,0 +1,58 @@
+"""Time contestants in turn, each in a process of its own."""
+
+import concurrent.futures
+import importlib
+import multiprocessing
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+_prepared: dict[int, Callable[[], object]] = {}  # Within a worker.
+
+
+class Workers:
+    """A process for each module of this package that is asked for, kept until `close`."""
+
+    def __init__(self) -> None:
+        self._pools: dict[str, concurrent.futures.ProcessPoolExecutor] = {}
+
+    def race(self, entries: list[tuple[Any, ...]], rounds: int, warm: bool = True) -> list[float]:
+        """Return the median seconds of each ("module.function", *arguments).
+
+        The function returns the work to time. Rounds interleave the entries, so that drift in
+        the machine's speed hits all alike.
+        """
+        pools = [self._pool(name.partition(".")[0]) for name, *_ in entries]
+        for slot, (pool, entry) in enumerate(zip(pools, entries, strict=True)):
+            pool.submit(_prepare, slot, warm, *entry).result()
+        times = [
+            [pool.submit(_time, slot).result() for slot, pool in enumerate(pools)]
+            for _ in range(rounds)
+        ]
+        return [statistics.median(column) for column in zip(*times, strict=True)]
+
+    def close(self) -> None:
+        """End the processes."""
+        for pool in self._pools.values():
+            pool.shutdown()
+
+    def _pool(self, module: str) -> concurrent.futures.ProcessPoolExecutor:
+        if module not in self._pools:
+            context = multiprocessing.get_context("spawn")
+            self._pools[module] = concurrent.futures.ProcessPoolExecutor(1, context)
+        return self._pools[module]
+
+
+def _prepare(slot: int, warm: bool, name: str, *arguments: Any) -> None:
+    module, function = name.split(".")
+    _prepared[slot] = getattr(importlib.import_module(f"benchmarks.{module}"), function)(*arguments)
+    if warm:
+        _prepared[slot]()
+
+
+def _time(slot: int) -> float:
+    time.sleep(0.05)  # The last contestant's threads may still be spinning.
+    start = time.perf_counter()
+    _prepared[slot]()
+    return time.perf_counter() - start
