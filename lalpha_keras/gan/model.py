@@ -189,8 +189,8 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
 
     @property
     def metrics(self) -> list[keras.Metric]:
-        """The means of both losses over the epoch so far."""
-        return [self.d_loss_mean, self.g_loss_mean]
+        """The means of both losses over the epoch so far, without Keras's unused `loss`."""
+        return [metric for metric in super().metrics if metric.name != "loss"]
 
     def call(self, z: tf.Tensor, training: bool = False) -> tf.Tensor:
         """Return the generator's output."""

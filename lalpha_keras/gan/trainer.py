@@ -38,6 +38,8 @@ class SampleTrainer(keras.Model):
 
     def _compile_steps(self, **options: Any) -> None:
         """Take Keras's options for how steps are run."""
+        replicas = self.distribute_strategy.num_replicas_in_sync
+        require(replicas == 1, "The number of tf.distribute replicas", replicas, "1")
         super().compile(optimizer=None, **options)
         self._train_steps, self._test_steps = (
             StepRunner(step, self) for step in (self.train_step, self.test_step)

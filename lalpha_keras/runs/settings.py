@@ -153,7 +153,8 @@ class Settings(Declared):
             defaults["latent_size"] = 100
         missing = {name: value for name, value in defaults.items() if getattr(self, name) is None}
         filled = dataclasses.replace(self, **missing)
-        folder = f"runs/{self.dataset}_{architecture}_{filled._label()}_seed{self.seed}"
+        parts = dict.fromkeys([self.dataset, architecture, filled._label(), f"seed{self.seed}"])
+        folder = f"runs/{'_'.join(parts)}"
         return dataclasses.replace(
             filled,
             out_dir=str(Path(self.out_dir or folder).expanduser()),

@@ -1,6 +1,5 @@
-"""Import TensorFlow, as late and as quietly as possible."""
+"""Import TensorFlow, quietly and set up so that a seed fixes a run."""
 
-import importlib
 import os
 from pathlib import Path
 
@@ -12,7 +11,11 @@ def load_tensorflow() -> None:
         if os.environ.get("TF_CPP_MIN_LOG_LEVEL", "0") != "0":
             with Path(os.devnull).open("wb") as nowhere:
                 os.dup2(nowhere.fileno(), 2)
-        importlib.import_module("tensorflow")
+        import tensorflow as tf
     finally:
         os.dup2(standard_error, 2)
         os.close(standard_error)
+    if tf.config.list_physical_devices("GPU"):
+        # `enable_op_determinism` would do, but then Keras refuses to use XLA.
+        os.environ.setdefault("XLA_FLAGS", "--xla_gpu_deterministic_ops=true")
+        os.environ.setdefault("TF_CUDNN_DETERMINISTIC", "1")

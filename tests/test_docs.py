@@ -1,0 +1,52 @@
+"""Run the examples in the README and the docs, with training cut short."""
+
+import importlib
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import ROOT
+
+BRIEF = ["--n_epochs=1", "--steps_per_epoch=1", "--num_images=20"]
+
+
+def run_command(line, mnist_dir):
+    program, *words = shlex.split(line, comments=True)
+    if program == "make":
+        recipe = re.search(rf"^{words[0]}:.*\n((?:\t.*\n)+)", (ROOT / "Makefile").read_text(), re.M)
+        for step in re.findall(r"\t(bin/.*)", recipe[1]):
+            run_command(step, mnist_dir)
+        return
+    if program == "bin/train":
+        words += [*BRIEF, f"--data_dir={mnist_dir}"]
+    assert importlib.import_module(f"lalpha_keras.cli.{Path(program).name}").main(words) == 0, line
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/own_losses.md", "docs/theory.md"]
+)
+def test_examples_run(page, tmp_path, monkeypatch, mnist_dir):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    blocks = re.findall(
+        r"```(python|sh)\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S
+    )
+    Path("my_losses.py").write_text(blocks[0][1], encoding="utf-8")
+    namespace = {"__name__": "example"}
+    for language, code in blocks:
+        if language == "python":
+            exec(code, namespace)
+        else:
+            for line in code.splitlines():
+                run_command(line, mnist_dir)
+    assert "lk" in namespace
+    shutil.rmtree("runs", ignore_errors=True)
+
+
+def test_links_lead_somewhere():
+    for page in ROOT / "README.md", *(ROOT / "docs").glob("*.md"):
+        for target in re.findall(r"\]\(([\w./]+)(?:#[^)]*)?\)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
