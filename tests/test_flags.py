@@ -55,6 +55,7 @@ def test_saved_settings_come_back(tmp_path_factory, name):
         (["--flagfile=absent.flags"], b"", "absent.flags is not a file"),
         (["--flagfile=a.flags"], b"--flagfile=a.flags", "includes itself"),
         (["--flagfile=a.flags"], b"--gp\n--out_dir='x", "a.flags, line 2"),
+        (["--flagfile=a.flags"], b"", "holds no flags"),
         (["--flagfile=a.flags"], b"k=2", "'k=2' is a stray"),
         (["--flagfile=a.flags"], "--k=2".encode("utf-16"), "not UTF-8"),
         (["--dataset=ring", "--architecture=paper"], b"", "shape for the paper networks"),

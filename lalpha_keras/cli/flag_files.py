@@ -52,6 +52,8 @@ def _read(path: Path) -> list[str]:
             words += _split(line)
         except ValueError as error:
             raise InputError(f"{path}, line {number}: {error} in {line.strip()!r}.") from error
+    if not words:
+        raise InputError(f"The flag file {path} holds no flags.")
     return words
 
 
