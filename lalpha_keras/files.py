@@ -6,6 +6,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+import platformdirs
+
 PathLike = str | os.PathLike[str]
 
 
@@ -46,3 +48,9 @@ def remove_folder(path: Path) -> None:
         bin_path = path.with_name(f".{path.name}.partial")
         shutil.rmtree(bin_path, ignore_errors=True)
         shutil.rmtree(path.rename(bin_path))
+
+
+def cache_folder(topic: str) -> Path:
+    """Return where to keep what can be made again: under `$LALPHA_CACHE`, or the user's cache."""
+    root = os.environ.get("LALPHA_CACHE") or platformdirs.user_cache_dir("lalpha_keras")
+    return Path(root).expanduser() / topic

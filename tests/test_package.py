@@ -15,6 +15,7 @@ LEVELS = [
     {"gan", "metrics", "datasets", "theory"},
     {"callbacks"},
     {"runs"},
+    {"sweeps", "reports"},
     {"cli"},
 ]
 
