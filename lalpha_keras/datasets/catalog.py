@@ -1,71 +1,91 @@
-"""Data sets by name."""
+"""Data sets by name or path."""
 
-import dataclasses
-import hashlib
+import os
 from pathlib import Path
 
 import numpy as np
 
 from lalpha_keras.datasets import ring, sources
+from lalpha_keras.datasets.dataset import Dataset
+from lalpha_keras.datasets.options import Options, Size
 from lalpha_keras.errors import require
 from lalpha_keras.files import PathLike
+from lalpha_keras.pixels import Range
 
 NAMES = "mnist", "mnist-5k", "cifar10", "stacked-mnist", "ring"
 STACKS = 100_000
-
-
-@dataclasses.dataclass(frozen=True)
-class Dataset:
-    """Training data.
-
-    Attributes:
-        images: uint8 of shape (count, height, width, channels), or the ring's float32 points.
-        labels: Each example's class: for a stack, the number that its three digits spell.
-    """
-
-    images: np.ndarray
-    labels: np.ndarray
-
-    def fingerprint(self) -> str:
-        """Return a hash of the examples, which is the same whatever file they came from."""
-        digest = hashlib.sha256(f"{self.images.dtype} {self.images.shape}".encode())
-        digest.update(np.ascontiguousarray(self.images).data)
-        return digest.hexdigest()
+_DIGITS = tuple("0123456789")
+_CIFAR_CLASSES = (
+    *("airplane", "automobile", "bird", "cat", "deer"),
+    *("dog", "frog", "horse", "ship", "truck"),
+)
 
 
 def load(
-    name: str, data_dir: PathLike | None = None, image_size: int | None = None, seed: int = 0
+    name: PathLike | np.ndarray,
+    data_dir: PathLike | None = None,
+    image_size: int | Size | None = None,
+    seed: int = 0,
+    *,
+    channels: int | None = None,
+    value_range: Range | None = None,
+    skip_unreadable: bool = False,
 ) -> Dataset:
-    """Return a data set's training examples.
+    """Return a data set's training examples. For a user's data, print what was found to stderr.
 
     Args:
-        name: One of `NAMES`.
+        name: One of `NAMES`; an array of images or points; or the path of a folder of images,
+            a zip or tar of one, or an `.npy`, `.npz`, IDX or CSV file.
         data_dir: Read MNIST or CIFAR-10 from the files here instead of downloading it.
-        image_size: For Stacked MNIST: 32, the default, pads the digits and 28 does not.
+        image_size: A side, or (height, width), to scale and crop a user's images to. By default
+            they keep a common size of up to 256 a side, and otherwise become 64×64. For Stacked
+            MNIST: 32, the default, pads the digits and 28 does not.
         seed: Fixes Stacked MNIST's stacks and the ring's points.
+        channels: 1 for gray or 3 for colour. By default, gray if all the images are.
+        value_range: The values of black and white in a user's array or files of over 8 bits.
+        skip_unreadable: Leave out image files that cannot be read, rather than refuse the data.
     """
-    require(name in NAMES, "dataset", name, f"one of {', '.join(NAMES)}")
+    options = Options.checked(image_size, channels, value_range)
+    if isinstance(name, str) and name in NAMES:
+        folder = None if data_dir is None else Path(data_dir).expanduser()
+        return _built_in(name, folder, options, seed)
+    from lalpha_keras.datasets import own  # The built-in data needs none of its libraries.
+
+    if isinstance(name, np.ndarray):
+        return own.load(name, options, skip_unreadable)
+    is_path = isinstance(name, str | os.PathLike)
+    require(is_path, "dataset", type(name), "a name, a path or a NumPy array")
+    path, expected = Path(name).expanduser(), f"one of {', '.join(NAMES)}, or a path that exists"
+    require(name and path.exists(), "dataset", os.fspath(name), expected)
+    return own.load(path, options, skip_unreadable)
+
+
+def _built_in(name: str, folder: Path | None, options: Options, seed: int) -> Dataset:
     sizes = {"stacked-mnist": (28, 32), "cifar10": (32,), "ring": ()}.get(name, (28,))
+    size = options.size[0] if options.size and len(set(options.size)) == 1 else options.size
     expected = f"{' or '.join(map(str, sizes)) or 'left out'} for {name}"
-    require(image_size in (None, *sizes), "image_size", image_size, expected)
-    folder = None if data_dir is None else Path(data_dir).expanduser()
+    require(size in (None, *sizes), "image_size", size, expected)
+    channels = {"stacked-mnist": 3, "cifar10": 3, "ring": None}.get(name, 1)
+    expected = f"{channels or 'left out'} for {name}"
+    require(options.channels in (None, channels), "channels", options.channels, expected)
     if name == "ring":
         return Dataset(*ring.sample(seed))
-    if name == "mnist-5k":
-        return Dataset(*sources.mnist_5k())
     if name == "cifar10":
-        return Dataset(*sources.cifar10(folder))
-    mnist = Dataset(*sources.mnist(folder))
-    return mnist if name == "mnist" else _stack(mnist, image_size or 32, seed)
+        return Dataset(*sources.cifar10(folder), _CIFAR_CLASSES)
+    images, labels = sources.mnist_5k() if name == "mnist-5k" else sources.mnist(folder)
+    if name == "stacked-mnist":
+        return _stack(images, labels, 28 if size == 28 else 32, seed)
+    return Dataset(images, labels, _DIGITS)
 
 
-def _stack(digits: Dataset, size: int, seed: int) -> Dataset:
-    """Return images whose three channels are random digits, centred on black."""
-    picks = np.random.default_rng(seed).integers(len(digits.images), size=(STACKS, 3))
+def _stack(digits: np.ndarray, labels: np.ndarray, size: int, seed: int) -> Dataset:
+    """Return images whose channels are random digits, centred on black, which spell the class."""
+    picks = np.random.default_rng(seed).integers(len(digits), size=(STACKS, 3))
     stacks, inner = (
         np.zeros((STACKS, size, size, 3), np.uint8),
         slice(size // 2 - 14, size // 2 + 14),
     )
     for channel in range(3):
-        stacks[:, inner, inner, channel] = digits.images[picks[:, channel], :, :, 0]
-    return Dataset(stacks, digits.labels[picks] @ [100, 10, 1])
+        stacks[:, inner, inner, channel] = digits[picks[:, channel], :, :, 0]
+    classes = tuple(f"{number:03}" for number in range(1000))
+    return Dataset(stacks, labels[picks] @ [100, 10, 1], classes)

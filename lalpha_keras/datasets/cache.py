@@ -1,0 +1,165 @@
+"""Keep decoded examples on disk, and map them into memory.
+
+A source has a private folder. In it, each set of options has an entry, whose name begins with
+the stamp of the source's files; entries with another stamp are stale.
+"""
+
+import dataclasses
+import errno
+import hashlib
+import json
+import math
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import filelock
+import numpy as np
+
+from lalpha_keras import files
+from lalpha_keras.datasets.dataset import Dataset, start_fingerprint, with_fingerprint
+from lalpha_keras.datasets.options import Options
+
+VERSION = 1  # Raise it when the same files would give other examples.
+EXAMPLES, LABELS, INDEX = "examples.bin", "labels.bin", "index.json"
+_PROBES, _PROBE_BYTES = 64, 4096
+
+
+@dataclasses.dataclass(frozen=True)
+class Found:
+    """Data, what to tell the user about it, and the files that could not be read and why."""
+
+    data: Dataset
+    notes: list[str]
+    unreadable: list[str] = dataclasses.field(default_factory=list)
+
+
+def file_stamp(name: str, status: os.stat_result) -> str:
+    """Return what changes when a file does. Copies can keep the mtime, but not the ctime."""
+    return f"{name}\0{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}\0"
+
+
+def stamp(paths: Iterable[Path]) -> str:
+    """Return the stamp of a few files."""
+    return "".join(file_stamp(path.name, path.stat()) for path in paths)
+
+
+def fetch(
+    source: Path,
+    source_stamp: str,
+    options: Options,
+    build: Callable[[Path], Found],
+    *,
+    accept_unreadable: bool = False,
+) -> Found:
+    """Return the cached data, after building it if it is absent, stale or damaged.
+
+    Args:
+        source: The user's file or folder.
+        source_stamp: Changes whenever the source does.
+        options: How it is read.
+        build: Writes the examples to the path that it is given, and returns them `mapped`.
+            Other files that it leaves beside them are removed.
+        accept_unreadable: Otherwise, files that could not be read last time get another try.
+    """
+    home = files.cache_folder("images") / _short_hash(str(source.resolve()))
+    current = _short_hash(f"{VERSION} {source_stamp}")
+    entry = home / f"{current}-{_short_hash(repr(options))}"
+
+    def usable() -> Found | None:
+        found = _read(entry)
+        return found if found and (accept_unreadable or not found.unreadable) else None
+
+    if found := usable():
+        return found
+    for folder in home.parent, home:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    with _lock(home, source):
+        if found := usable():
+            return found
+        for old in list(filter(Path.is_dir, home.iterdir())):
+            if old == entry or not old.name.startswith(current):
+                shutil.rmtree(old, ignore_errors=True)
+        try:
+            with files.replacing(entry) as draft:
+                draft.mkdir(0o700)
+                _write(draft, build(draft / EXAMPLES))
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            advice = f"Free some room, or set LALPHA_CACHE to keep the cache outside {home.parent}."
+            raise OSError(
+                error.errno, f"{error.strerror} while caching {source}. {advice}"
+            ) from None
+        if found := _read(entry):
+            return found
+    raise OSError(errno.EIO, f"The cache {entry} does not hold what was just written to it.")
+
+
+def mapped(path: Path, dtype: object, shape: Iterable[int]) -> np.ndarray:
+    """Return a file of raw values as a read-only array."""
+    return np.memmap(path, np.dtype(str(dtype)), "r", shape=tuple(shape))
+
+
+def require_room(path: Path, needed: int) -> None:
+    """Fail now, rather than when the disk is full, if the file is going to outgrow it."""
+    if needed > (free := shutil.disk_usage(path.parent).free):
+        raise OSError(errno.ENOSPC, f"{needed / 1e9:,.1f} GB needed and {free / 1e9:,.1f} GB free")
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:20]
+
+
+def _lock(home: Path, source: Path) -> filelock.AcquireReturnProxy:
+    lock = filelock.FileLock(home / "lock", mode=0o600)
+    try:
+        return lock.acquire(blocking=False)
+    except filelock.Timeout:
+        print(f"Waiting for another process that is reading {source}.", file=sys.stderr)
+        return lock.acquire()
+
+
+def _write(entry: Path, found: Found) -> None:
+    data = found.data
+    digest = start_fingerprint(data.images.dtype, data.images.shape)
+    with (entry / EXAMPLES).open("rb") as file:  # Not through the map, whose pages would stay.
+        hashlib.file_digest(file, lambda: digest)
+    (entry / LABELS).write_bytes(b"" if data.labels is None else data.labels.tobytes())
+    index = {
+        "dtype": str(data.images.dtype),
+        "shape": data.images.shape,
+        "classes": data.classes,
+        "fingerprint": digest.hexdigest(),
+        "notes": found.notes,
+        "unreadable": found.unreadable,
+    }
+    (entry / INDEX).write_text(json.dumps([index, _checksum(entry, index)]), encoding="ascii")
+    for path in list(entry.iterdir()):
+        path.chmod(0o600) if path.name in (EXAMPLES, LABELS, INDEX) else path.unlink()
+
+
+def _read(entry: Path) -> Found | None:
+    try:
+        index, checksum = json.loads((entry / INDEX).read_bytes())
+        if checksum != _checksum(entry, index):
+            return None
+        images = mapped(entry / EXAMPLES, index["dtype"], index["shape"])
+        labels = np.fromfile(entry / LABELS, np.int64) if index["classes"] else None
+    except (OSError, ValueError, TypeError):
+        return None
+    data = with_fingerprint(Dataset(images, labels, tuple(index["classes"])), index["fingerprint"])
+    return Found(data, index["notes"], index["unreadable"])
+
+
+def _checksum(entry: Path, index: object) -> str:
+    """Hash the index, the labels, and the examples' length and evenly spaced pieces of them."""
+    size = (entry / EXAMPLES).stat().st_size
+    digest = hashlib.sha256(json.dumps([index, size]).encode() + (entry / LABELS).read_bytes())
+    with (entry / EXAMPLES).open("rb") as file:
+        for start in np.linspace(0, max(size - _PROBE_BYTES, 0), _PROBES):
+            file.seek(math.floor(start))
+            digest.update(file.read(_PROBE_BYTES))
+    return digest.hexdigest()

@@ -1,0 +1,47 @@
+"""Examples with their classes."""
+
+import dataclasses
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+
+
+@dataclasses.dataclass(frozen=True)
+class Dataset:
+    """Training data.
+
+    Attributes:
+        images: uint8 of shape (count, height, width, 1 or 3), or float32 points of shape
+            (count, dimensions). Images from a user's files are a read-only memory map.
+        labels: Each example's class, as an int64 index into `classes`; None if there are none.
+        classes: The classes' names, by default their numbers. Empty if there are no labels.
+    """
+
+    images: np.ndarray
+    labels: np.ndarray | None = None
+    classes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.labels is not None and not self.classes:
+            count = int(np.max(self.labels, initial=0)) + 1
+            object.__setattr__(self, "classes", tuple(map(str, range(count))))
+
+    def fingerprint(self) -> str:
+        """Return a hash of the examples, which is the same whatever file they came from."""
+        if known := vars(self).get("_fingerprint"):
+            return known
+        digest = start_fingerprint(self.images.dtype, self.images.shape)
+        digest.update(np.ascontiguousarray(self.images).data)
+        return digest.hexdigest()
+
+
+def start_fingerprint(dtype: np.dtype, shape: Sequence[int]) -> "hashlib._Hash":
+    """Return a hash that awaits the examples' bytes."""
+    return hashlib.sha256(f"{dtype} {tuple(shape)}".encode())
+
+
+def with_fingerprint(data: Dataset, fingerprint: str) -> Dataset:
+    """Spare read-only data the hashing. It is no field, so `dataclasses.replace` drops it."""
+    vars(data)["_fingerprint"] = fingerprint
+    return data

@@ -1,0 +1,57 @@
+"""How a user's data is to be read, and the limits on it."""
+
+import dataclasses
+import math
+from numbers import Integral, Real
+from typing import Any
+
+from lalpha_keras.errors import InputError, require
+from lalpha_keras.pixels import Range
+
+Size = tuple[int, int]  # Height, width.
+DEFAULT_SIZE: Size = (64, 64)
+LARGEST_KEPT_SIDE, LARGEST_SIDE = 256, 1024
+MOST_FILES, MOST_FILE_BYTES = 20_000_000, 2**30
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """What decides the pixels. None leaves the choice to the data."""
+
+    size: Size | None = None
+    channels: int | None = None
+    value_range: Range | None = None
+
+    @classmethod
+    def checked(cls, image_size: Any, channels: Any, value_range: Any) -> "Options":
+        """Return the arguments of `load` in one spelling, or refuse them."""
+        size = None
+        if image_size is not None:
+            sides = image_size if isinstance(image_size, tuple | list) else [image_size] * 2
+            fits = all(isinstance(x, Integral) and 1 <= int(x) <= LARGEST_SIDE for x in sides)
+            expected = f"a side, or a height and a width, from 1 to {LARGEST_SIDE}"
+            require(fits and len(sides) == 2, "image_size", image_size, expected)
+            size = int(sides[0]), int(sides[1])
+        require(channels in (None, 1, 3), "channels", channels, "1 or 3")
+        if value_range is not None:
+            ends = value_range if isinstance(value_range, tuple | list) else ()
+            fits = len(ends) == 2 and all(isinstance(x, Real) and math.isfinite(x) for x in ends)
+            expected = "the values of black and white, the lower first"
+            require(fits and ends[0] < ends[1], "value_range", value_range, expected)
+            value_range = float(ends[0]), float(ends[1])
+        return cls(size, channels and int(channels), value_range)
+
+    def size_for(self, sizes: set[Size]) -> Size:
+        """Return the size to train at, given those that the images have."""
+        if self.size is None and len(sizes) == 1 and max(*min(sizes)) <= LARGEST_KEPT_SIDE:
+            return min(sizes)
+        return self.size or DEFAULT_SIZE
+
+    def refuse_for_points(self, source: object) -> None:
+        """Raise an `InputError` if any option is set, since all are about images."""
+        flags = ("image_size", "channels", "value_range")
+        for flag, value in zip(flags, dataclasses.astuple(self), strict=True):
+            if value is not None:
+                raise InputError(
+                    f"--{flag} is for images, but {source} holds points. Leave it out."
+                )

@@ -1,0 +1,148 @@
+"""Read points from a CSV file, as scripts and spreadsheets save them."""
+
+import array
+import csv
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from lalpha_keras.datasets import arrays, cache, wording
+from lalpha_keras.datasets.options import MOST_FILE_BYTES, Options
+from lalpha_keras.errors import InputError
+
+SUFFIXES = ".csv", ".tsv", ".txt"
+Row = tuple[int, list[str]]  # With its line number.
+_LABEL_NAMES = "label", "labels", "class", "target", "category"
+_INDEX_NAMES = "", "id", "index", "unnamed: 0"
+_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+_HEAD_LINES, _LARGEST = 100, float(np.finfo(np.float32).max)
+
+
+def build(source: Path, options: Options, path: Path) -> cache.Found:
+    """Write a table's points to a path, and return them."""
+    if source.stat().st_size > MOST_FILE_BYTES:
+        raise InputError(f"{source} is larger than the limit of 1 GiB. Save it as an .npy file.")
+    with (
+        wording.reading(source, "a CSV file"),
+        source.open(encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
+    ):
+        head = list(itertools.islice(file, _HEAD_LINES))
+        if any("\0" in line for line in head):
+            raise InputError(f"{source} is UTF-16 or is not text. Save it as CSV in UTF-8.")
+        header, rows, notes = _split(source, _rows(itertools.chain(head, file), _delimiter(head)))
+        points, labels, column_notes = _parse(source, header, rows)
+    found = arrays.convert(source, points, labels, options, path)
+    return cache.Found(found.data, notes + column_notes + found.notes)
+
+
+def _delimiter(head: list[str]) -> str:
+    """Return the mark on most lines. Commas come late, since they can be decimal ones."""
+    lines = [line.strip() for line in head if re.search(r"\d", line) and line[0] != "#"]
+    return next((x for x in ";\t|," if 2 * sum(x in line for line in lines) > len(lines)), " ")
+
+
+def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    if delimiter == " ":
+        lines = (" ".join(line.split()) for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    for row in reader:
+        cells = [cell.strip() for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield reader.line_num, cells
+
+
+def _split(source: Path, rows: Iterator[Row]) -> tuple[list[str], Iterator[Row], list[str]]:
+    """Return the header, if there is one, the rows of data, and notes."""
+    head = list(itertools.islice(rows, _HEAD_LINES))
+    has_data = [any(map(_NUMBER.fullmatch, row)) and row[0][:1] != "#" for _, row in head]
+    if not any(has_data):
+        raise InputError(f"{source} begins with no row of numbers; expected a point on each line.")
+    start = has_data.index(True)
+    # pandas numbers the columns that have no names.
+    first, later = head[start][1], (cell for _, row in head[start + 1 :] for cell in row)
+    numbered = first[not first[0] :]
+    is_fractional = any(re.search(r"\d[.,]\d", cell) for cell in later)
+    if numbered == list(map(str, range(len(numbered)))) and (not first[0] or is_fractional):
+        start += not start and len(head) > 1
+    above, body = head[:start], itertools.chain(head[start:], rows)
+    if above and above[-1][1][0].startswith("#"):  # NumPy writes its header as a comment.
+        names = [above[-1][1][0].lstrip("# "), *above[-1][1][1:]]
+        names = names[1:] if len(names) > len(first) and not names[0] else names
+        above[-1] = above[-1][0], names if len(names) == len(first) else []
+    header = above[-1][1] if above else []
+    notes = [f"Skipped the text above line {above[-1][0]}."] if len(above) > 1 else []
+    notes += (
+        [f"Took line {above[-1][0]} as the header: {wording.some(header, 8)}."] if header else []
+    )
+    return header, (row for row in body if row[1][0][:1] != "#"), notes
+
+
+def _parse(
+    source: Path, header: list[str], rows: Iterator[Row]
+) -> tuple[np.ndarray, np.ndarray | None, list[str]]:
+    """Return the points, the labels and notes."""
+    first = next(rows)
+    names = [name.lower() for name in header] or ["?"] * len(first[1])
+    label = next((place for place, name in enumerate(names) if name in _LABEL_NAMES), None)
+    dropped = [place for place, name in enumerate(names) if name in _INDEX_NAMES and not place]
+    columns = [place for place in range(len(names)) if place not in (label, *dropped)]
+    values, labels, marks = array.array("f"), [], _DecimalMarks(source)
+    for line, cells in itertools.chain([first], rows):
+        if len(cells) != len(names):
+            raise InputError(
+                f"{source}, line {line}: found {wording.counted(len(cells), 'value')}; expected "
+                f"{len(names)}, as in the {'header' if header else 'first row'}."
+            )
+        values.extend(marks.number(line, place, cells[place]) for place in columns)
+        if label is not None:
+            if not cells[label]:
+                raise InputError(f"{source}, line {line}: the {header[label]} is missing.")
+            labels.append(cells[label])
+    notes = ["Left out the first column, which numbers the rows."] * len(dropped) + marks.settle()
+    points = np.frombuffer(values, np.float32).reshape(-1, len(columns) or 1)
+    if label is None:
+        return points, None, notes
+    is_numeric = all(map(_NUMBER.fullmatch, set(labels)))
+    classes = np.array([_float(x) for x in labels] if is_numeric else labels)
+    return points, classes, [*notes, f"Read labels from the column {header[label]}."]
+
+
+def _float(cell: str) -> float:
+    return float(cell.replace(",", ".").replace("−", "-"))
+
+
+class _DecimalMarks:
+    """Reads numbers with a decimal point or comma, and refuses a file that leaves it in doubt."""
+
+    def __init__(self, source: Path) -> None:
+        self._source = source
+        self._first: dict[str, str] = {}  # Where each kind of number first appears.
+
+    def number(self, line: int, place: int, cell: str) -> float:
+        if not _NUMBER.fullmatch(cell) or abs(value := _float(cell)) > _LARGEST:
+            raise InputError(
+                f"{self._source}, line {line}, column {place + 1}: found {cell!r}; expected a "
+                "plain finite number. A column of classes needs the header 'label'."
+            )
+        kind = "point" if "." in cell else "comma" if "," in cell else ""
+        if kind == "comma" and _MAYBE_THOUSANDS.fullmatch(cell):
+            kind = "doubtful"
+        if kind not in self._first:
+            self._first[kind] = f"{cell} on line {line}"
+        return value
+
+    def settle(self) -> list[str]:
+        point, comma, doubtful = map(self._first.get, ("point", "comma", "doubtful"))
+        if (point and comma) or (doubtful and not comma):
+            found = " and ".join(filter(None, (point, comma or doubtful)))
+            raise InputError(
+                f"{self._source} has {found}, so a mark may set off decimals or thousands. Save "
+                "it with decimal points and no separator of thousands."
+            )
+        return ["Read commas as decimal marks."] * bool(comma)
