@@ -1,0 +1,112 @@
+"""Sort runs into groups that may be averaged, and groups into sections that may be compared."""
+
+import collections
+import dataclasses
+import json
+import math
+from collections.abc import Callable, Hashable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from lalpha_keras.errors import require
+from lalpha_keras.reports import names
+from lalpha_keras.reports.stored import LOSS_FIELDS, Values
+from lalpha_keras.reports.trials import STATUSES, Problem, Trial, direction
+from lalpha_keras.runs import curves
+
+Item = TypeVar("Item")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Group:
+    """The runs of one setting: they differ in their seeds alone."""
+
+    label: str
+    settings: Values
+    trials: list[Trial]
+
+    def having(self, *statuses: str) -> list[Trial]:
+        """Return the runs with one of these statuses."""
+        return [trial for trial in self.trials if trial.status in statuses]
+
+    @property
+    def steps_per_epoch(self) -> int:
+        """The number of updates in an epoch."""
+        a_pass = math.ceil(self.trials[0].shape[0] / self.settings["batch_size"])
+        return self.settings["steps_per_epoch"] or a_pass
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Section:
+    """Groups with the same data and score protocols. `metric` is the score that ranks them."""
+
+    title: str
+    groups: list[Group]
+    varied: list[str]
+    metric: str
+
+    @property
+    def example(self) -> Trial:
+        """Any run, for its data and protocols."""
+        return self.groups[0].trials[0]
+
+    def score_name(self, metric: str) -> str:
+        """Return a score's name, with the feature network if it is a Fréchet distance."""
+        return curves.label(metric, self.example.protocols[metric])
+
+
+def split(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+    """Return the items with equal keys together, in the order of their first appearance."""
+    parts = collections.defaultdict(list)
+    for item in items:
+        parts[key(item)].append(item)
+    return list(parts.values())
+
+
+def differing(settings: list[Values]) -> list[str]:
+    """Return the names of the settings that are not the same in all."""
+    every = dict.fromkeys(name for values in settings for name in values)
+    found = {name: {values.get(name) for values in settings} for name in every}
+    # A loss's None means unread, which follows from another setting that differs.
+    for name in LOSS_FIELDS - {"d_loss", "g_loss"}:
+        found.get(name, set()).discard(None)
+    return [name for name, values in found.items() if len(values) > 1]
+
+
+def order(values: Iterable[Any]) -> list[tuple[bool, bool, Any]]:
+    """Return a key that sorts settings' values, with None last."""
+    return [(x is None, isinstance(x, str), x if x is not None else 0) for x in values]
+
+
+def sections(trials: list[Trial], metric: str | None, problems: list[Problem]) -> list[Section]:
+    """Return the sections, and add to `problems` the runs that repeat another."""
+    ranking = dict.fromkeys(x for trial in trials for x in trial.protocols if direction(x))
+    expected = f"a score of these runs that has a better direction ({', '.join(ranking)})"
+    require(metric is None or metric in ranking, "--metric", metric, expected)
+
+    parts = split(trials, lambda x: (x.fingerprint, json.dumps(x.protocols, sort_keys=True)))
+    titles = [Path(part[0].dataset).name or part[0].dataset for part in parts]
+    found = []
+    for index, (title, part) in enumerate(zip(titles, parts, strict=True)):
+        if titles.count(title) > 1:
+            title += f" ({titles[: index + 1].count(title)})"
+        alike = split(part, lambda trial: frozenset(trial.settings.items()))
+        varied = differing([runs[0].settings for runs in alike])
+        groups = [
+            Group(names.label(runs[0].settings, varied), runs[0].settings, _once(runs, problems))
+            for runs in alike
+        ]
+        groups.sort(key=lambda group: order(map(group.settings.get, varied)))
+        scores = sorted(part[0].protocols, key=lambda x: (x != metric, not direction(x)))
+        found.append(Section(title, groups, varied, scores[0]))
+    return found
+
+
+def _once(trials: list[Trial], problems: list[Problem]) -> list[Trial]:
+    """Keep one run of each seed, the furthest along: a copy is not further evidence."""
+    kept = []
+    for copies in split(trials, lambda trial: trial.seed):
+        first, *others = sorted(copies, key=lambda x: (min(STATUSES.index(x.status), 2), -x.epochs))
+        kept.append(first)
+        problems += [Problem(x.name, f"It repeats {first.name}, seed and all.") for x in others]
+    return sorted(kept, key=lambda trial: trial.seed)

@@ -1,0 +1,76 @@
+"""What is measured of each run, and which runs count towards it."""
+
+import math
+from typing import Literal, NamedTuple
+
+from lalpha_keras.reports import statistics
+from lalpha_keras.reports.groups import Group, Section
+from lalpha_keras.reports.trials import direction
+
+_RING_MODES = 8
+
+
+class Measure(NamedTuple):
+    """A score at each run's best or last epoch, or whether a run on the ring succeeded."""
+
+    kind: Literal["best", "last", "success", "failure"]
+    metric: str
+
+    @property
+    def is_rate(self) -> bool:
+        """Whether each run gives 100 or 0, so that the mean is a percentage."""
+        return self.kind in ("success", "failure")
+
+    @property
+    def key(self) -> str:
+        """Its name in file names and among the published figures."""
+        return self.kind if self.is_rate else f"{self.kind}_{self.metric}"
+
+    @property
+    def direction(self) -> int:
+        """1 if higher is better, -1 if lower is, and else 0."""
+        return -1 if self.kind == "failure" else direction(self.metric)
+
+    def title(self, section: Section) -> str:
+        """Return its name for people."""
+        unit = "%" if self.is_rate else section.score_name(self.metric)
+        return f"{self.kind.capitalize()} {unit}"
+
+    def by_seed(self, group: Group) -> dict[int, float]:
+        """Return the finished runs' values. In a rate, a collapsed run counts as a failure."""
+        values = {
+            trial.seed: trial.best(self.metric)[0]
+            if self.kind == "best"
+            else trial.last(self.metric)
+            for trial in group.having("finished")
+        }
+        values = {seed: value for seed, value in values.items() if not math.isnan(value)}
+        if not self.is_rate:
+            return values
+        values |= {trial.seed: 0 for trial in group.having("collapsed")}
+        target = _RING_MODES if self.kind == "success" else 0
+        return {seed: 100.0 * (modes == target) for seed, modes in values.items()}
+
+    def estimate(self, group: Group) -> statistics.Estimate:
+        """Return the mean over seeds, with its interval."""
+        summarise = statistics.percentage if self.is_rate else statistics.mean
+        return summarise(self.by_seed(group).values())
+
+
+def rates(section: Section) -> list[Measure]:
+    """Return the success and failure rates, which only the ring has."""
+    is_ring = section.example.shape[1:] == (2,) and "modes" in section.example.protocols
+    return [Measure("success", "modes"), Measure("failure", "modes")] if is_ring else []
+
+
+def ranking(section: Section) -> list[Measure]:
+    """Return what settings are compared by. The papers take modes at the last epoch only."""
+    has_best = section.metric != "modes" and direction(section.metric)
+    best = [Measure("best", section.metric)] if has_best else []
+    return [*rates(section)[:1], *best, Measure("last", section.metric)]
+
+
+def charted(section: Section) -> list[Measure]:
+    """Return what the grids and the plots against a setting show."""
+    usual = [Measure("last", x) for x in ("modes", "fid") if x in section.example.protocols]
+    return list(dict.fromkeys([*rates(section), *ranking(section), *usual]))

@@ -1,0 +1,106 @@
+"""Put a report together."""
+
+import base64
+import collections
+import importlib.resources
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from lalpha_keras import __version__, files
+from lalpha_keras.reports import (
+    comparison,
+    formats,
+    grids,
+    groups,
+    names,
+    plots,
+    published,
+    samples,
+    tables,
+    trials,
+)
+from lalpha_keras.reports.output import Output
+
+_LISTED, _WARNED = 50, 5  # The most runs that a list on the page names, and that messages do.
+_FORMATS = {"csv": formats.as_csv, "md": formats.as_markdown, "tex": formats.as_latex}
+
+
+def write(
+    runs: files.PathLike,
+    out: files.PathLike = "report.html",
+    baseline: str | None = None,
+    metric: str | None = None,
+) -> Path:
+    """Write a report on every run under a folder, and return the page's path.
+
+    Args:
+        runs: A folder with run folders at any depth, finished or not.
+        out: The page. `NAME.html` has its tables in the folder `NAME_tables` beside it.
+        baseline: Settings as "alpha_d=1,alpha_g=1", a row's name, or a folder under `runs`. By
+            default the (1, 1)-GAN.
+        metric: The score to rank and compare by; by default the runs' first.
+    """
+    root, output = Path(runs).expanduser(), Output(out)
+    found, problems = trials.find(root)
+    sections = groups.sections(found, metric, problems)
+    baselines = comparison.baselines(sections, baseline)
+    for name, reason in problems[:_WARNED]:
+        print(names.printable(f"Warning: {root / name}: {reason}"), file=sys.stderr)
+    if len(problems) > _WARNED:
+        print(f"Warning: the report names {len(problems) - _WARNED:,} more.", file=sys.stderr)
+
+    texts: dict[str, str] = {}
+    parts = [_part(section, baselines) for section in sections]
+    for number, (section, part) in enumerate(zip(sections, parts, strict=True), 1):
+        prefix = f"{number}_" * (len(sections) > 1)
+        for table in filter(lambda x: x.rows, [*part["tables"], *part["grids"]]):
+            stem = prefix + re.sub(r"\W", "_", table.name, flags=re.ASCII)[:80]
+            texts |= {f"{stem}.{suffix}": form(table) for suffix, form in _FORMATS.items()}
+        texts[f"{prefix}runs.csv"] = formats.as_csv(tables.runs(section))
+    left_out = tables.left_out(problems, _LISTED)
+    if problems:
+        texts["left_out.csv"] = formats.as_csv(tables.left_out(problems, len(problems)))
+    statuses = collections.Counter(x.status for s in sections for g in s.groups for x in g.trials)
+    page = _template().render(
+        title=root.resolve().name,
+        statuses={status: statuses[status] for status in trials.STATUSES if statuses[status]},
+        problems=len(problems),
+        left_out=left_out,
+        parts=parts,
+        folder=output.tables.name,
+        credits=published.credits(),
+        version=__version__,
+    )
+    output.write(page, texts)
+    return output.page
+
+
+def _part(section: groups.Section, baselines: list[groups.Group]) -> dict[str, Any]:
+    """Return what the page shows of a section."""
+    main = [tables.best(section)] if trials.direction(section.metric) else []
+    main.insert(0 if section.metric == "modes" else 1, tables.last(section))
+    settings = section.groups[0].settings
+    return {
+        "section": section,
+        "shared": names.listed(settings, (x for x in settings if x not in section.varied)),
+        "tables": [*main, comparison.table(section, baselines)],
+        "grids": grids.tables(section),
+        "trends": plots.trends(section),
+        "curves": plots.curves(section),
+        "samples": samples.best(section),
+        "unfinished": tables.unfinished(section, _LISTED),
+    }
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    environment.filters["text"] = lambda value: names.printable(str(value))
+    path = importlib.resources.files(__package__) / "page.html"
+    return environment.from_string(path.read_text(encoding="utf-8"))

@@ -1,0 +1,53 @@
+"""Each setting's best samples, small enough to put in the page."""
+
+import contextlib
+import io
+import math
+from typing import NamedTuple
+
+from PIL import Image
+
+from lalpha_keras.reports.groups import Group, Section
+from lalpha_keras.reports.trials import direction
+
+_LONGEST_SIDE, _LOSSLESS_BYTES = 480, 48_000
+
+
+class Sample(NamedTuple):
+    """A picture and its caption. `data` is empty if the picture is missing or damaged."""
+
+    label: str
+    caption: str
+    data: bytes = b""
+    format: str = "png"
+
+
+def best(section: Section) -> list[Sample]:
+    """Return the picture of each group's best epoch; of an unfinished run if none has finished."""
+    found = (_best(section, group) for group in section.groups)
+    return [sample for sample in found if sample]
+
+
+def _best(section: Section, group: Group) -> Sample | None:
+    scored = [(*x.best(section.metric), x) for x in group.having("finished") or group.trials]
+    scored = [x for x in scored if not math.isnan(x[0])]
+    if not scored:
+        return None
+    score, epoch, trial = max(scored, key=lambda x: (direction(section.metric) * x[0], x[1]))
+    caption = f"{section.score_name(section.metric)} {score:.3f}, seed {trial.seed}, epoch {epoch}"
+    caption += f"; {trial.status}" * (trial.status != "finished")
+    path = trial.folder.samples / f"epoch_{epoch:04}.png"
+    unreadable = OSError, ValueError, SyntaxError, Image.DecompressionBombError
+    with contextlib.suppress(*unreadable), Image.open(path, formats=["PNG"]) as picture:
+        return Sample(group.label, caption, *_encoded(picture))
+    return Sample(group.label, f"{caption}; samples/{path.name} is missing or damaged")
+
+
+def _encoded(picture: Image.Image) -> tuple[bytes, str]:
+    picture = picture.convert("L" if picture.mode == "L" else "RGB")
+    picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    picture.save(stream := io.BytesIO(), "png")
+    if stream.tell() <= _LOSSLESS_BYTES:
+        return stream.getvalue(), "png"
+    picture.save(stream := io.BytesIO(), "jpeg", quality=85, subsampling=0)
+    return stream.getvalue(), "jpeg"

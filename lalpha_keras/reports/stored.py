@@ -1,0 +1,61 @@
+"""Put a summary's settings in one form, so that equal experiments have equal settings."""
+
+import contextlib
+import dataclasses
+import functools
+import json
+from typing import Any
+
+from lalpha_keras.errors import InputError
+from lalpha_keras.runs.declare import value_type
+from lalpha_keras.runs.settings import Settings
+
+Values = dict[str, Any]
+FIELDS = {field.name: field for field in dataclasses.fields(Settings)}
+LOSS_FIELDS = {name for name, field in FIELDS.items() if field.metadata["group"] == "Losses"}
+# A resumed run may change these, but its last and best scores depend on them.
+_LENGTH = {"n_epochs", "eval_every"}
+# The data's fingerprint and the scores' protocols stand for all of these but the seed.
+_APART = {"seed", "dataset", "metrics", "features", "num_images"}
+
+
+def identity(stored: Values) -> Values:
+    """Return what runs must share to be averaged. A setting that the losses never read is None."""
+    return _identity(json.dumps(stored | {"seed": 0, "out_dir": None}))
+
+
+@functools.lru_cache(1024)
+def _identity(text: str) -> Values:
+    stored = json.loads(text)
+    given = {
+        name: None if stored[name] is None else value_type(field)(stored[name])
+        for name, field in FIELDS.items()
+        if name in stored
+    }
+    defaults = Settings()
+    if len(given) < len(FIELDS):  # An older summary.
+        with contextlib.suppress(InputError):
+            defaults = Settings(**given).resolved()  # type: ignore[arg-type]
+    values = dataclasses.asdict(defaults) | given
+    values |= dict.fromkeys(_unread(values))
+    kept = {name for name, field in FIELDS.items() if field.metadata["fixed"]} - _APART | _LENGTH
+    # What a later version added may matter, so it too keeps runs apart.
+    unknown = {name: str(value) for name, value in stored.items() if name not in FIELDS}
+    return {name: values[name] for name in FIELDS if name in kept} | unknown
+
+
+def _unread(values: Values) -> set[str]:
+    family, own_d, own_g = values["gan_type"], values["d_loss"], values["g_loss"]
+    lk_d, lk_g = family == "lk" and not own_d, family == "lk" and not own_g
+    is_read = {
+        "alpha_d": family == "alpha" and not own_d,
+        "alpha_g": family in ("alpha", "renyi") and not own_g,
+        "k": lk_g,
+        "shifted": lk_g,
+        "lk_target": lk_g and not values["shifted"],
+        "loss_type": lk_d,
+        "lk_real": lk_d and values["loss_type"] == "lk",
+        "lk_fake": lk_d and values["loss_type"] == "lk",
+        "gp_coef": values["gp"],
+    }
+    return {name for name, read in is_read.items() if not read}

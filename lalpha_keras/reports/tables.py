@@ -1,0 +1,116 @@
+"""The two papers' tables, and the list of runs."""
+
+import math
+
+from lalpha_keras.reports import measures, published, statistics
+from lalpha_keras.reports.formats import Column, Row, Table
+from lalpha_keras.reports.groups import Group, Section
+from lalpha_keras.reports.measures import Measure
+from lalpha_keras.reports.trials import Problem, direction
+
+_NONE = math.nan, math.nan
+_COUNTS = [Column(title, "count") for title in ("Completed", "Collapsed", "Pending")]
+_WHO_COUNTS = (
+    "Means are over completed runs; pending ones are running or interrupted. A mean's t interval "
+    "needs two runs whose scores differ."
+)
+
+
+def interval(kind: str = "score") -> Column:
+    """Return the column for the confidence interval of the one before it."""
+    return Column(f"{statistics.LEVEL:.0%} interval", kind, is_interval=True)
+
+
+def best(section: Section) -> Table:
+    """Return the L_α-GAN paper's table of each run's best score, with the last score beside it."""
+    metric, rows = section.metric, []
+    theirs = published.find(section.groups, metric)
+    for group in section.groups:
+        pairs = [trial.best(metric) for trial in group.having("finished")]
+        scores, epochs = ([x[part] for x in pairs if not math.isnan(x[0])] for part in (0, 1))
+        top = (max if direction(metric) > 0 else min)(scores, default=math.nan)
+        mean, last = statistics.mean(scores), Measure("last", metric).estimate(group)
+        cells = [group.label, top, mean.value, mean[1:], statistics.variance(scores)]
+        cells += [last.value, last[1:], statistics.mean(epochs).value, statistics.variance(epochs)]
+        rows.append(Row([*cells, *_counts(group)]))
+        for row in theirs[group] if metric == "paper_fid" else []:
+            x = row.figures
+            cells = [group.label, x["best"], x["mean"], _NONE, x["variance"], math.nan, _NONE]
+            cells += [x["epoch"], x["epoch_variance"], x["completed"], x["trials"] - x["completed"]]
+            rows.append(Row([*cells, math.nan], row))
+    columns = [Column("Setting", "text"), Column("Best"), Column("Mean best"), interval()]
+    columns += [Column("Variance", "small"), Column("Mean last"), interval()]
+    columns += [Column("Mean best epoch", "epoch"), Column("Epoch variance", "epoch"), *_COUNTS]
+    way = "higher" if direction(metric) > 0 else "lower"
+    title = f"Best {section.score_name(metric)} of each run; {way} is better"
+    flattery = "The best of many noisy scores flatters, so the last epoch's stands beside it."
+    return Table("best", title, columns, rows, [f"{_WHO_COUNTS} {flattery}"])
+
+
+def last(section: Section) -> Table:
+    """Return the (α_D, α_G)-GAN paper's table: rates, and every score at the last epoch."""
+    rates = measures.rates(section)
+    shown = rates + [Measure("last", metric) for metric in section.example.protocols]
+    columns, rows = [Column("Setting", "text")], []
+    for measure in shown:
+        title = f"Mean {section.score_name(measure.metric)}"
+        column = Column(measure.title(section), "percent") if measure.is_rate else Column(title)
+        columns += column, interval(column.kind)
+    theirs = published.find(section.groups, "modes")
+    for group in section.groups:
+        estimates = (measure.estimate(group) for measure in shown)
+        cells = [cell for x in estimates for cell in (x.value, x[1:])]
+        rows.append(Row([group.label, *cells, *_counts(group)]))
+        for row in theirs[group]:
+            cells = [cell for x in shown for cell in (row.figures.get(x.key, math.nan), _NONE)]
+            rows.append(Row([group.label, *cells, *[math.nan] * len(_COUNTS)], row))
+    outcomes = (
+        " A run succeeds if it ends with all 8 modes, and fails if it ends with none or collapses; "
+        "these rates have exact binomial intervals."
+    )
+    notes = [_WHO_COUNTS + outcomes * bool(rates)]
+    return Table("last", "Scores at the last epoch", columns + _COUNTS, rows, notes)
+
+
+def runs(section: Section) -> Table:
+    """Return a row for each run, unrounded."""
+    columns = [Column(title, "text") for title in ("Run", "Setting", "Status")]
+    columns += [Column(title, "count") for title in ("Seed", "Epochs", "Best epoch")]
+    shown = [Measure("best", section.metric)]
+    shown += [Measure("last", metric) for metric in section.example.protocols]
+    columns += [Column(measure.title(section), "exact") for measure in shown]
+    rows = []
+    for group in section.groups:
+        for trial in group.trials:
+            score, epoch = trial.best(section.metric)
+            cells = [trial.name, group.label, trial.status, trial.seed, trial.epochs, epoch, score]
+            rows.append(Row([*cells, *(trial.last(x.metric) for x in shown[1:]), trial.reason]))
+    return Table("runs", "Runs", [*columns, Column("Reason", "text")], rows, [])
+
+
+def unfinished(section: Section, limit: int) -> Table:
+    """Return the first few runs that collapsed or are pending."""
+    found = [(x, g) for g in section.groups for x in g.trials if x.status != "finished"]
+    rows = [
+        Row([x.name, x.status, x.epochs, g.settings["n_epochs"], x.last(section.metric), x.reason])
+        for x, g in found[:limit]
+    ]
+    columns = [Column("Run", "text"), Column("Status", "text"), Column("Epochs", "count")]
+    columns += [Column("Of", "count"), Column(f"Latest {section.score_name(section.metric)}")]
+    notes = ["None of these is in a table's mean. A killed run's status stays running."]
+    if len(found) > limit:
+        notes.append(f"{len(found) - limit:,} more are in the CSV file of all runs.")
+    title = "Runs that have not finished"
+    return Table("unfinished", title, [*columns, Column("Reason", "text")], rows, notes)
+
+
+def left_out(problems: list[Problem], limit: int) -> Table:
+    """Return the first few folders that were left out."""
+    columns, more = [Column("Folder", "text"), Column("Why", "text")], len(problems) - limit
+    notes = [f"{more:,} more are in left_out.csv."] if more > 0 else []
+    return Table("left_out", "Left out", columns, [Row(x) for x in problems[:limit]], notes)
+
+
+def _counts(group: Group) -> list[int]:
+    statuses = ["finished"], ["collapsed"], ["running", "interrupted"]
+    return [len(group.having(*some)) for some in statuses]
