@@ -116,3 +116,12 @@ def test_the_ring_has_the_papers_moments():
     assert data.images.shape == (50_000, 2) and np.allclose(ring.MEANS[2], [0, 1])
     assert np.var(data.images - ring.MEANS[data.labels]) == pytest.approx(1e-4, rel=0.02)
     assert data.fingerprint() == lk.datasets.load("ring").fingerprint()
+
+
+def test_built_in_data_has_classes_and_its_own_shape(mnist_dir, capsys):
+    assert lk.datasets.load("mnist", mnist_dir, (28, 28), channels=1).classes == tuple("0123456789")
+    assert lk.datasets.load("ring").classes == tuple("01234567")
+    assert capsys.readouterr().err == ""
+    for name, value in ("image_size", (28, 32)), ("image_size", 64), ("channels", 3):
+        with pytest.raises(lk.InputError, match=f"{name} must be .* for mnist"):
+            lk.datasets.load("mnist", mnist_dir, **{name: value})

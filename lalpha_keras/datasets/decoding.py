@@ -92,18 +92,17 @@ def _decode_any(data: bytes, size: Size | None) -> tuple[np.ndarray, Facts]:
     original, tint, changes = image.size[::-1], _LOSSY_TINT * (image.format in _LOSSY), []
     if max(original) > LARGEST_KEPT_SIDE:
         size = size or DEFAULT_SIZE
-        # JPEG can decode at down to an eighth of its size. Twice the target keeps it sharp.
-        image.draft(None, (2 * max(size), 2 * max(size)))
+        # JPEG can decode at down to an eighth of its size. A margin leaves `fit` the last word.
+        side = max(size) + min(max(size), 64)
+        image.draft(None, (side, side))
     if getattr(image, "is_animated", False) and image.format != "MPO":
         changes.append("Took the first frame of {} with several.")
     if image.mode in ("RGB", "RGBA") and ";16" in str(getattr(image, "tile", "")):
         changes.append("Kept the upper 8 bits of {} in 16-bit colour.")
     image.load()
-    if turn := _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1)):
-        image = image.transpose(turn)
-        original = (
-            original[::-1] if "FLIP" not in turn.name and "180" not in turn.name else original
-        )
+    if (code := image.getexif().get(ExifTags.Base.Orientation)) in _UPRIGHT:
+        image = image.transpose(_UPRIGHT[code])
+        original = original[::-1] if code > 4 else original
         changes.append("Turned {} upright, as EXIF asks.")
     extremes, is_float = None, image.mode == "F"
     if is_float or image.mode.startswith("I"):  # `convert` would clip these to white.
@@ -138,9 +137,10 @@ def _is_colour(pixels: np.ndarray, tint: int) -> bool:
     height, width, channels = pixels.shape
     if channels == 1:
         return False
-    centre = pixels[height // 2, width // 2].tolist()
-    if max(centre) - min(centre) > tint:  # This settles most colour images at no cost.
-        return True
+    for part in 2, 3, 5:  # A few pixels settle most colour images.
+        row, column = height // part, width // part
+        if abs(pixels.item(row, column, 0) - pixels.item(row, column, 2)) > tint:
+            return True
     red, green, blue = np.moveaxis(pixels, 2, 0)
     spread = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
     return bool(spread.max() > tint)

@@ -16,7 +16,7 @@ import numpy as np
 from lalpha_keras.datasets import cache, layout, levels, spool, wording
 from lalpha_keras.datasets.dataset import Dataset
 from lalpha_keras.datasets.decoding import Facts, conform
-from lalpha_keras.datasets.listing import Listing
+from lalpha_keras.datasets.listing import Folder, Listing
 from lalpha_keras.datasets.options import Options, Size
 from lalpha_keras.datasets.wording import counted, some
 from lalpha_keras.errors import InputError
@@ -82,8 +82,8 @@ def _choose(
             places[len(names)] = place
             names.append(name)
     notes = [f"Left out {counted(held_out, 'image')} in {some(folders)}."] * bool(held_out)
-    if listing.others:
-        notes.append(f"Ignored other files: {_others(listing)}.")
+    if not isinstance(listing, Folder):  # A folder's other files can change under a valid cache.
+        notes += listing.notes()
     return names, places[: len(names)], unreadable, notes
 
 
@@ -145,14 +145,10 @@ def _conversions(census: Census, size: Size, channels: int, options: Options) ->
     yield from (note.format(counted(count, "image")) for note, count in changes.items())
 
 
-def _others(listing: Listing) -> str:
-    return some([f"{count:,} {kind}" for kind, count in listing.others.most_common()], 6)
-
-
 def _nothing_found(listing: Listing, unreadable: list[str]) -> str:
     if unreadable:
         return f"{listing.path} holds no readable image: {some(unreadable, 3, '; ')}."
-    found = f"only other files: {_others(listing)}" if listing.others else "no files"
+    found = f"only other files: {listing.ignored()}" if listing.others else "no files"
     return (
         f"{listing.path} holds {found}. Expected JPEG, PNG, WebP, BMP, TIFF, GIF, PNM, JPEG 2000 "
         "or AVIF images; for an archive, an array or a CSV, pass the file itself."

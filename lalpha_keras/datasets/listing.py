@@ -19,6 +19,7 @@ SUFFIXES = (
     *(".pbm", ".pgm", ".ppm", ".pnm", ".jp2", ".avif"),
 )
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
+_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 File = tuple[int, Callable[[], bytes]]  # Its size, and how any thread can read it.
 
 
@@ -29,7 +30,7 @@ class Listing:
         names: The paths within the source, in the order of `files`, which adds a tar's as it goes.
         links: For each link in a tar, the name that it points to.
         others: How many files of other kinds there are, by suffix.
-        stamp: Changes whenever the source does.
+        stamp: Changes whenever the images do.
     """
 
     def __init__(self, path: Path) -> None:
@@ -46,6 +47,14 @@ class Listing:
         Those that `layout` holds out need not be read, and are then empty.
         """
         raise NotImplementedError
+
+    def ignored(self) -> str:
+        """Return the counts of the other files."""
+        return wording.some([f"{count:,} {kind}" for kind, count in self.others.most_common()], 6)
+
+    def notes(self) -> list[str]:
+        """Return a note on the other files, if there are any."""
+        return [f"Ignored other files: {self.ignored()}."] * bool(self.others)
 
     def _admit(self, name: str, *, is_file: bool = True) -> bool:
         """Say whether a name is an image's, and count it if it is not."""
@@ -69,13 +78,13 @@ class Folder(Listing):
             self.names.append(name)
             self._sizes.append(status.st_size)
             digest.update(os.fsencode(cache.file_stamp(name, status)))
-        self.stamp = f"{digest.hexdigest()} {sorted(self.others.items())}"
+        self.stamp = digest.hexdigest()
 
     def files(self, stack: contextlib.ExitStack) -> Iterator[File]:
         """Return the files; see `Listing.files`."""
         root, is_held_out = f"{self.path}/", layout.held_out(self.names)
         return (
-            (0, bytes) if is_held_out(name) else (size, functools.partial(_read, root + name))
+            (0, bytes) if is_held_out(name) else (size, functools.partial(_read, root + name, size))
             for name, size in zip(self.names, self._sizes, strict=True)
         )
 
@@ -116,6 +125,11 @@ def is_hidden(name: str) -> bool:
     return name.startswith(".") or name.lower() in _SYSTEM_NAMES
 
 
-def _read(path: str) -> bytes:
-    with open(path, "rb", 0) as file:  # noqa: PTH123 (a Path is slower)
-        return file.read()
+def _read(path: str, size: int) -> bytes:
+    """Return what `Path.read_bytes` does, in half the time for a small file of known size."""
+    descriptor = os.open(path, _READING)
+    try:
+        data = os.read(descriptor, size + 1)
+    finally:
+        os.close(descriptor)
+    return data if len(data) == size else Path(path).read_bytes()

@@ -50,6 +50,8 @@ def _fetch(path: Path, options: Options, skip_unreadable: bool) -> cache.Found:
             "one, or an .npy, .npz, IDX or .csv file."
         )
     found = cache.fetch(path, stamp, options, build, accept_unreadable=skip_unreadable)
+    if isinstance(listing, Folder):
+        return dataclasses.replace(found, notes=found.notes + listing.notes())
     if found.data.images.ndim > 2:
         return found
     points = dataclasses.replace(found.data, images=np.array(found.data.images))

@@ -42,7 +42,8 @@ def build(source: Path, options: Options, path: Path) -> cache.Found:
 def _delimiter(head: list[str]) -> str:
     """Return the mark on most lines. Commas come late, since they can be decimal ones."""
     lines = [line.strip() for line in head if re.search(r"\d", line) and line[0] != "#"]
-    return next((x for x in ";\t|," if 2 * sum(x in line for line in lines) > len(lines)), " ")
+    enough = max(len(lines) / 2, 1)
+    return next((mark for mark in ";\t|," if sum(mark in x for x in lines) >= enough), " ")
 
 
 def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
@@ -57,30 +58,33 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
             yield reader.line_num, cells
 
 
+def _is_comment(cells: list[str]) -> bool:
+    """Say whether a row is a comment, rather than one that begins with #N/A or the like."""
+    return cells[0].startswith("#") and not re.fullmatch(r"#[A-Z/0]{3,}[!?]?|#+#", cells[0])
+
+
 def _split(source: Path, rows: Iterator[Row]) -> tuple[list[str], Iterator[Row], list[str]]:
     """Return the header, if there is one, the rows of data, and notes."""
     head = list(itertools.islice(rows, _HEAD_LINES))
-    has_data = [any(map(_NUMBER.fullmatch, row)) and row[0][:1] != "#" for _, row in head]
+    has_data = [any(map(_NUMBER.fullmatch, row)) and not _is_comment(row) for _, row in head]
     if not any(has_data):
         raise InputError(f"{source} begins with no row of numbers; expected a point on each line.")
     start = has_data.index(True)
-    # pandas numbers the columns that have no names.
-    first, later = head[start][1], (cell for _, row in head[start + 1 :] for cell in row)
-    numbered = first[not first[0] :]
-    is_fractional = any(re.search(r"\d[.,]\d", cell) for cell in later)
-    if numbered == list(map(str, range(len(numbered)))) and (not first[0] or is_fractional):
-        start += not start and len(head) > 1
-    above, body = head[:start], itertools.chain(head[start:], rows)
-    if above and above[-1][1][0].startswith("#"):  # NumPy writes its header as a comment.
-        names = [above[-1][1][0].lstrip("# "), *above[-1][1][1:]]
-        names = names[1:] if len(names) > len(first) and not names[0] else names
-        above[-1] = above[-1][0], names if len(names) == len(first) else []
-    header = above[-1][1] if above else []
-    notes = [f"Skipped the text above line {above[-1][0]}."] if len(above) > 1 else []
-    notes += (
-        [f"Took line {above[-1][0]} as the header: {wording.some(header, 8)}."] if header else []
-    )
-    return header, (row for row in body if row[1][0][:1] != "#"), notes
+    first = head[start][1]
+    has_points = any("." in cell for _, row in head[start + 1 :] for cell in row)
+    numbered = first[not first[0] :]  # pandas numbers the columns that have no names.
+    if has_points and not start and numbered == list(map(str, range(len(numbered)))):
+        start, first = 1, head[1][1]
+    # NumPy writes its header as a comment.
+    above = [[row[0].lstrip("# "), *row[1:]][row[0] == "#" :] for _, row in head[:start]]
+    header = next((row for row in above if len(row) == len(first)), [])
+    if start and not header and not _is_comment(head[start - 1][1]):
+        # A lone name above `1,5` may head one column of decimal commas, so it is no title.
+        header = above[-1] if len(above[-1]) > 1 or not has_points else []
+    notes = [f"Read the header: {wording.some(header, 8)}."] * bool(header)
+    notes += [f"Skipped the text above line {head[start][0]}."] * (start > bool(header))
+    body = itertools.chain(head[start:], rows)
+    return header, (row for row in body if not _is_comment(row[1])), notes
 
 
 def _parse(
@@ -126,9 +130,11 @@ class _DecimalMarks:
 
     def number(self, line: int, place: int, cell: str) -> float:
         if not _NUMBER.fullmatch(cell) or abs(value := _float(cell)) > _LARGEST:
+            is_word = cell.isalpha() and cell.lower() not in ("nan", "inf", "na", "null")
+            hint = " A column of classes needs the header 'label'." * is_word
             raise InputError(
                 f"{self._source}, line {line}, column {place + 1}: found {cell!r}; expected a "
-                "plain finite number. A column of classes needs the header 'label'."
+                f"finite number, with no unit or separator of thousands.{hint}"
             )
         kind = "point" if "." in cell else "comma" if "," in cell else ""
         if kind == "comma" and _MAYBE_THOUSANDS.fullmatch(cell):

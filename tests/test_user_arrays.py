@@ -1,0 +1,187 @@
+"""Arrays, their files, and tables of points."""
+
+import gzip
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import lalpha_keras as lk
+
+PIXELS = np.random.default_rng(0).integers(256, size=(4, 20, 24, 3), dtype=np.uint8)
+GRAY = PIXELS[..., 0]
+POINTS = [[0.5, -1.25], [1234.5, 2]]
+
+
+def idx(array, code=8):
+    return (
+        bytes([0, 0, code, array.ndim]) + np.array(array.shape, ">u4").tobytes() + array.tobytes()
+    )
+
+
+@pytest.mark.parametrize(
+    ("array", "value_range"),
+    [
+        (PIXELS, None),
+        (np.asfortranarray(PIXELS), None),
+        (PIXELS.astype(">i8"), None),
+        (PIXELS / 127.5 - 1, None),
+        (np.float16(PIXELS / 255), (0, 1)),
+        (PIXELS.astype(np.int16) * 4 - 1000, (-1000, 20)),
+        (np.pad(PIXELS, [(0, 0)] * 3 + [(0, 1)], constant_values=255), None),
+    ],
+)
+def test_arrays_and_their_files_give_the_same_bytes(tmp_path, array, value_range):
+    np.save(tmp_path / "x.npy", array)
+    np.savez_compressed(tmp_path / "x.npz", anything=array)
+    for source in array, tmp_path / "x.npy", tmp_path / "x.npz":
+        data = lk.datasets.load(source, value_range=value_range)
+        assert np.array_equal(data.images, PIXELS) and data.labels is None
+        assert data.fingerprint() == lk.datasets.Dataset(PIXELS).fingerprint()
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_arrays_are_resized_as_files_are(tmp_path, channels):
+    for number, image in enumerate(PIXELS):
+        Image.fromarray(image).save(tmp_path / f"{number}.png")
+    array, folder = (
+        lk.datasets.load(x, None, (16, 8), channels=channels) for x in (PIXELS, tmp_path)
+    )
+    assert array.images.shape == (4, 16, 8, channels)
+    assert np.array_equal(array.images, folder.images)
+
+
+@pytest.mark.parametrize(
+    ("array", "cause"),
+    [
+        (PIXELS.transpose(0, 3, 1, 2), "channels first"),
+        (PIXELS[0], "a single image"),
+        (PIXELS[None], "expected numbers"),
+        (PIXELS[:0], r"shape \(0, 20"),
+        (PIXELS / 255, "range is unknown.*--value_range=0,1"),
+        (PIXELS / 1, "--value_range=0,255"),
+        (PIXELS.astype(np.uint16) * 16, "--value_range=0,4095"),
+        (PIXELS * np.nan, "NaN"),
+        (GRAY[:, :, :20].reshape(4, 400), r"flattened.*\(count, 20, 20, 1\)"),
+        (np.array([[0, 1], [2, 1e300]]), "infinite.*index 1"),
+        (np.array([print, 1]), "pickled"),
+    ],
+)
+def test_ambiguous_arrays_are_refused_with_the_cause(tmp_path, array, cause):
+    np.save(tmp_path / "x.npy", array)
+    np.savez(tmp_path / "x.npz", array)
+    for name in "x.npy", "x.npz":
+        with pytest.raises(lk.InputError, match=f"{name}.*{cause}"):
+            lk.datasets.load(tmp_path / name)
+
+
+def test_options_that_do_not_fit_are_refused():
+    with pytest.raises(lk.InputError, match="within --value_range=0,1"):
+        lk.datasets.load(PIXELS / 1, value_range=(0, 1))
+    with pytest.raises(lk.InputError, match="--image_size is for images"):
+        lk.datasets.load(np.array(POINTS), image_size=16)
+
+
+@pytest.mark.parametrize(
+    ("keys", "labels", "classes"),
+    [
+        ("x_train y_train", [10, 2, 2, 10], ("2", "10")),
+        ("train_images train_labels", [[1.0], [-1], [-1], [1]], ("-1", "1")),
+        ("X y", ["dog", "cat", "cat", "dog"], ("cat", "dog")),
+        ("arr_0 arr_1", np.eye(2)[[1, 0, 0, 1]], ("0", "1")),
+        ("images labels", [0.5, 0.1, 0.2, 0.3], ()),
+    ],
+)
+def test_npz_labels(tmp_path, keys, labels, classes):
+    arrays = dict(zip(keys.split(), (GRAY, labels), strict=True))
+    np.savez(tmp_path / "x.npz", x_test=GRAY[:1], **arrays)
+    data = lk.datasets.load(tmp_path / "x.npz")
+    assert np.array_equal(data.images[..., 0], GRAY) and data.classes == classes
+    assert data.labels.tolist() == [1, 0, 0, 1] if classes else data.labels is None
+
+
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [({"a": GRAY, "b": GRAY}, "arrays a, b"), ({"x": GRAY, "y": [1]}, "4 examples but labels")],
+)
+def test_unclear_npz_files(tmp_path, arrays, cause):
+    np.savez(tmp_path / "x.npz", **arrays)
+    with pytest.raises(lk.InputError, match=cause):
+        lk.datasets.load(tmp_path / "x.npz")
+
+
+@pytest.mark.parametrize("pattern", ["t10k-{}-idx{}-ubyte", "train-{}.idx{}-ubyte.gz"])
+def test_idx_files_follow_their_labels(tmp_path, pattern):
+    pack = gzip.compress if pattern.endswith("gz") else bytes
+    (path := tmp_path / pattern.format("images", 3)).write_bytes(pack(idx(GRAY)))
+    assert lk.datasets.load(path).labels is None
+    (tmp_path / pattern.format("labels", 1)).write_bytes(pack(idx(np.uint8([3, 1, 1, 2]))))
+    data = lk.datasets.load(path)
+    assert np.array_equal(data.images[..., 0], GRAY) and data.labels.tolist() == [2, 0, 0, 1]
+    path.write_bytes(pack(idx(GRAY.astype(">i2"), 11)))
+    assert np.array_equal(lk.datasets.load(path).images, data.images)
+
+
+@pytest.mark.parametrize("name", ["x.npy", "x.npz", "x.idx", "x.idx.gz"])
+def test_cut_files_are_named(tmp_path, name):
+    np.save(tmp_path / "x.npy", GRAY)
+    np.savez(tmp_path / "x.npz", GRAY)
+    (tmp_path / "x.idx").write_bytes(idx(GRAY))
+    (tmp_path / "x.idx.gz").write_bytes(gzip.compress(idx(GRAY)))
+    whole = (path := tmp_path / name).read_bytes()
+    for length in 0, 20, -1:
+        path.write_bytes(whole[:length])
+        with pytest.raises(lk.InputError, match=f"{name} is damaged"):
+            lk.datasets.load(path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.5,-1.25\n1234.5,2",
+        "\ufeffx,y\r\n0.5, -1.25\r\n\r\n1234.5, 2\r\n,\r\n",
+        "sep=;\nx;y;\n0,5;-1,25;\n1234,5;2;\n",
+        'My points\n\n"x","y"\n"0,5","−1,25"\n"1234,5","2"\n',
+        "A title\n0.5\t-1.25\n1234.5\t2\n",
+        "# x y\n 5.0e-01  -1.25e+00\n# more\n1.2345e+03 2\n",
+        ",0,1\n0,0.5,-1.25\n1,1234.5,2\n",
+        "0,1\n0.5,-1.25\n1234.5,2\n",
+        "id,x,y\n7,0.5,-1.25\n8,1234.5,2\n",
+    ],
+)
+def test_tables_as_people_save_them(tmp_path, text):
+    (path := tmp_path / "x.csv").write_bytes(text.encode())
+    data = lk.datasets.load(path)
+    assert data.images.tolist() == POINTS and data.images.dtype == np.float32
+    assert data.fingerprint() == lk.datasets.load(np.array(POINTS)).fingerprint()
+
+
+def test_a_column_of_labels(tmp_path, capsys):
+    (path := tmp_path / "x.csv").write_text("x,Label,y\n0.5,b,-1.25\n1234.5,a,2\n")
+    data = lk.datasets.load(path)
+    assert (data.images.tolist(), data.labels.tolist(), data.classes) == (
+        POINTS,
+        [1, 0],
+        ("a", "b"),
+    )
+    assert "2 points in 2 dimensions, 2 classes" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (b"x,y\n", "no row of numbers"),
+        (b"1,2\n3\n", "line 2: found 1 value; expected 2"),
+        (b"x\n1,5\n2,5\n", "line 2: found 2 values; expected 1"),
+        (b"1,NaN\n3,4\n", "line 1, column 2: found 'NaN'"),
+        (b"#DIV/0!,2\n3,4\n", "line 1, column 1"),
+        (b"x,kind\n1,cat\n", "the header 'label'"),
+        (b"1,234;5\n7;8\n", "1,234 on line 1.*thousands"),
+        (b"1.234;5\n7,5;8\n", "1.234 on line 1 and 7,5 on line 2"),
+        ("1,2\n".encode("utf-16"), "UTF-16"),
+    ],
+)
+def test_unclear_tables_are_refused_with_the_cause(tmp_path, text, cause):
+    (path := tmp_path / "x.csv").write_bytes(text)
+    with pytest.raises(lk.InputError, match=cause):
+        lk.datasets.load(path)
