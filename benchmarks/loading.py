@@ -39,10 +39,10 @@ def loading(workers: Workers, data: Path) -> Iterator[list[str]]:
         shutil.rmtree(folder)
 
 
-def compare(workers: Workers, folder: Path, size: int, gray: bool, rounds: int = 1) -> list[str]:
+def compare(workers: Workers, folder: Path, size: int, gray: bool) -> list[str]:
     """Return a row's figures for any folder of classes."""
     entries = [("loading.keras_pass", folder, size, gray), ("loading.first_load", folder, size)]
-    peer, first = workers.race(entries, rounds, warm=False)
+    peer, first = workers.race(entries, rounds=3, warm=False)
     (second,) = workers.race([("loading.second_load", folder, size)], rounds=3, warm=False)
     ours = f"{first:.2f} s, **{peer / first:.1f}×**"
     return [f"{peer:.2f} s", ours, f"{second:.3f} s", f"{peak_memory(folder, size):.0f} MB"]

@@ -16,7 +16,7 @@ from lalpha_keras.datasets.listing import File
 from lalpha_keras.datasets.options import MOST_FILE_BYTES, Size
 
 Outcome = Facts | str  # Or why the file is unreadable.
-_BATCH_FILES, _BATCH_BYTES, _MOST_THREADS = 64, 2**20, 16
+_BATCH_FILES, _BATCH_BYTES, _MOST_THREADS = 256, 2**20, 16
 _TINY_FILE_BYTES = 4096
 
 
@@ -53,12 +53,9 @@ def _decoded(files: Iterable[File], size: Size | None) -> Iterator[tuple[bytes, 
     pending: collections.deque[concurrent.futures.Future] = collections.deque()
     try:
         for batch, length in _batches(files):
-            # Thumbnails decode in less time than threads take to hand over the GIL.
-            if length < _TINY_FILE_BYTES * len(batch) and not pending:
-                yield _decode_batch(batch, size)
-                continue
             pending.append(pool.submit(_decode_batch, batch, size))
-            if len(pending) > 2 * threads:
+            # Thumbnails decode so fast that more threads would only queue for the GIL.
+            while len(pending) > (2 if length < _TINY_FILE_BYTES * len(batch) else 2 * threads):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
