@@ -13,7 +13,17 @@ from typing import TYPE_CHECKING, Any
 import wrapt
 
 if TYPE_CHECKING:
-    from lalpha_keras import callbacks, datasets, losses, metrics, networks, runs, theory
+    from lalpha_keras import (
+        callbacks,
+        datasets,
+        losses,
+        metrics,
+        networks,
+        reports,
+        runs,
+        sweeps,
+        theory,
+    )
     from lalpha_keras.errors import InputError
     from lalpha_keras.gan import LAlphaGAN
 
@@ -26,7 +36,9 @@ __all__ = [
     "losses",
     "metrics",
     "networks",
+    "reports",
     "runs",
+    "sweeps",
     "theory",
 ]
 _HOME_OF_CLASS = {"InputError": "errors", "LAlphaGAN": "gan"}

@@ -54,3 +54,13 @@ def cache_folder(topic: str) -> Path:
     """Return where to keep what can be made again: under `$LALPHA_CACHE`, or the user's cache."""
     root = os.environ.get("LALPHA_CACHE") or platformdirs.user_cache_dir("lalpha_keras")
     return Path(root).expanduser() / topic
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait until no other process is making this entry of a cache, whose folder is private."""
+    import filelock
+
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with filelock.FileLock(path.with_name(f".{path.name}.lock")):
+        yield

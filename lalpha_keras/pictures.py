@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -9,6 +10,7 @@ from PIL import Image
 from lalpha_keras import files
 from lalpha_keras.errors import require
 
+Surface = Callable[[np.ndarray], np.ndarray] | None
 _GAP, _GAP_SHADE = 2, 96
 
 
@@ -17,9 +19,9 @@ def as_picture(pixels: np.ndarray) -> Image.Image:
     return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
 
 
-def save_grid(images: np.ndarray, path: files.PathLike) -> None:
-    """Write uint8 images as a nearly square grid, pixel for pixel."""
-    columns = math.ceil(math.sqrt(len(images)))
+def save_grid(images: np.ndarray, path: files.PathLike, columns: int | None = None) -> None:
+    """Write uint8 images as a grid, by default nearly square, pixel for pixel."""
+    columns = columns or math.ceil(math.sqrt(len(images)))
     height, width = images.shape[1] + _GAP, images.shape[2] + _GAP
     size = math.ceil(len(images) / columns) * height + _GAP, columns * width + _GAP
     sheet = np.full(size + images.shape[3:], _GAP_SHADE, np.uint8)
@@ -34,33 +36,47 @@ def save_scatter(
     points: np.ndarray,
     path: files.PathLike,
     real: np.ndarray | None = None,
-    surface: Callable[[np.ndarray], np.ndarray] | None = None,
+    surface: Surface = None,
 ) -> None:
     """Plot generated points in the plane.
 
     Args:
-        points: Of shape (n, 2).
+        points: Of shape (n, coordinates). The first two are drawn; one alone gives a histogram.
         path: Where to write the picture.
         real: Real points to draw too. They fix the view, so that pictures of a run compare.
         surface: The discriminator, from points to values in [0, 1], to draw beneath.
     """
     from matplotlib.figure import Figure
 
-    require(points.shape[1:] == (2,), "The shape of points to plot", points.shape, "(n, 2)")
-    anchor = points if real is None else real
-    centre, reach = (anchor.max(0) + anchor.min(0)) / 2, 0.75 * np.ptp(anchor, axis=0).max() or 1
-    xs, ys = np.linspace(centre - reach, centre + reach, 128).T
+    require(points.ndim == 2, "The shape of points to plot", points.shape, "(n, coordinates)")
     figure = Figure(figsize=(5.2, 4.6), dpi=90)
-    axes = figure.add_axes((0.1, 0.07, 0.86, 0.85), xlim=xs[[0, -1]], ylim=ys[[0, -1]], aspect=1)
-    if surface:
-        values = surface(np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)).reshape(128, 128)
-        shading = axes.pcolormesh(xs, ys, values, cmap="RdBu", vmin=0, vmax=1, alpha=0.6)
-        figure.colorbar(shading, label="D(x): 1 is real")
-    if real is not None:
-        axes.scatter(real[:, 0], real[:, 1], s=30, color="gold", linewidths=0, label="real")
-    unseen = int((np.abs(points - centre).max(axis=1) > reach).sum())
-    label = f"generated ({unseen:,} out of view)" if unseen else "generated"
-    axes.scatter(points[:, 0], points[:, 1], s=3, color="black", linewidths=0, label=label)
+    axes = figure.add_axes((0.12, 0.07, 0.84, 0.85))
+    if points.shape[1] == 1:
+        for values, colour, label in (real, "gold", "real"), (points, "black", "generated"):
+            if values is not None:
+                axes.hist(
+                    values[:, 0], 50, density=True, histtype="step", color=colour, label=label
+                )
+    else:
+        plane = None if real is None else real[:, :2]
+        _scatter(axes, points[:, :2], plane, surface if points.shape[1] == 2 else None)
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     with files.replacing(path) as draft:
         figure.savefig(draft)
+
+
+def _scatter(axes: Any, points: np.ndarray, real: np.ndarray | None, surface: Surface) -> None:
+    anchor = points if real is None else real
+    centre, span = (anchor.max(0) + anchor.min(0)) / 2, np.ptp(anchor, axis=0)
+    reach = np.where(span > 0, 0.75 * span, 1)
+    xs, ys = np.linspace(centre - reach, centre + reach, 128).T
+    axes.set(xlim=xs[[0, -1]], ylim=ys[[0, -1]], box_aspect=1)
+    if surface:
+        values = surface(np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)).reshape(128, 128)
+        shading = axes.pcolormesh(xs, ys, values, cmap="RdBu", vmin=0, vmax=1, alpha=0.6)
+        axes.figure.colorbar(shading, label="D(x): 1 is real")
+    if real is not None:
+        axes.scatter(real[:, 0], real[:, 1], s=30, color="gold", linewidths=0, label="real")
+    unseen = int((np.abs(points - centre) > reach).any(axis=1).sum())
+    label = f"generated ({unseen:,} out of view)" if unseen else "generated"
+    axes.scatter(points[:, 0], points[:, 1], s=3, color="black", linewidths=0, label=label)

@@ -163,7 +163,7 @@ def test_callbacks_leave_training_unchanged(tmp_path):
     bare, watched = (tiny_gan(gan_options={"fast_kernels": True}) for _ in range(2))
     batches = []
     callbacks = [
-        lk.callbacks.FID(images(12), num_images=20),
+        lk.callbacks.Scores(images(12), ["paper_fid"], num_images=20),
         lk.callbacks.Samples(tmp_path),
         keras.callbacks.LambdaCallback(on_train_batch_end=lambda n, logs: batches.append(n)),
     ]
@@ -254,3 +254,53 @@ def test_early_samples_have_the_statistics_of_training():
 def test_mistakes_in_setting_up_are_named(make, message):
     with pytest.raises(lk.InputError, match=message):
         make()
+
+
+def test_a_sigmoid_is_found_behind_cropping_and_pooling():
+    generator = keras.Sequential([*pair(g_end="sigmoid")[0].layers, layers.UpSampling2D(2)])
+    generator.add(layers.Cropping2D(2))
+    generator.build((None, 3))
+    patches = [layers.Dense(1, "sigmoid"), layers.GlobalAveragePooling2D()]
+    gan = lk.LAlphaGAN(generator, keras.Sequential([keras.Input((4, 4, 1)), *patches]))
+    x = images(3) / 255
+    assert gan.sampler.value_range == (0, 1)
+    np.testing.assert_allclose(keras.ops.sigmoid(gan.logits(x)), gan.discriminator(x), atol=1e-6)
+
+
+def test_terminate_on_nan_and_swap_ema_weights_work():
+    gan = tiny_gan(g_optimizer=keras.optimizers.Adam(0.1, use_ema=True))
+    gan.fit(images(8), callbacks=[keras.callbacks.SwapEMAWeights(swap_on_epoch=True)], **QUIET)
+    gan.generator.weights[1].assign(gan.generator.weights[1] * np.nan)
+    gan.fit(images(8), epochs=3, callbacks=[keras.callbacks.TerminateOnNaN()], **QUIET)
+    assert gan.steps.numpy() == 2 + 1
+
+
+def test_the_first_epoch_is_scored_for_callbacks_that_keep_the_best():
+    scores = lk.callbacks.Scores(images(8), ["paper_fid"], every=3, num_images=8)
+    history = tiny_gan().fit(images(8), epochs=3, callbacks=[scores], **QUIET).history
+    assert np.isnan(history["paper_fid"]).tolist() == [False, True, False]
+
+
+def test_an_epoch_is_a_whole_pass_wherever_training_stood():
+    gan, data = probe_gan(), np.arange(8.0)[:, None] ** 2
+    assert gan.train_on_batch((data[:2], np.zeros(2)))[0] == 0.5
+    assert gan.fit(data, batch_size=1, verbose=0).history["d_loss"] == [data.mean()]
+
+
+def test_a_py_dataset_goes_on_where_it_stood():
+    whole, parts = tiny_gan(), tiny_gan()
+    whole.fit(Batches(images(12)), steps_per_epoch=2, epochs=2, verbose=0)
+    for _ in range(2):
+        parts.fit(Batches(images(12)), steps_per_epoch=2, verbose=0)
+    assert np.array_equal(state(whole), state(parts))
+
+
+def test_float32_networks_stay_so_under_a_global_mixed_policy():
+    networks, z = lk.networks.build("small", (8, 8, 1), seed=0), np.ones((1, 64), "float32")
+    keras.config.set_dtype_policy("mixed_float16")
+    try:
+        gan = lk.LAlphaGAN(*networks)
+    finally:
+        keras.config.set_dtype_policy("float32")
+    fake = gan.generator(z)
+    np.testing.assert_allclose(gan.logits(fake), gan.discriminator(fake), rtol=1e-4)

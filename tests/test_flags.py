@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import lalpha_keras as lk
 from lalpha_keras.cli import command, train
-from lalpha_keras.runs import Settings, assembly, folder
+from lalpha_keras.runs import Settings, assembly, defaults, folder
 
 
 def parse(*words):
@@ -51,14 +51,22 @@ def test_saved_settings_come_back(tmp_path_factory, name):
         (["--k=nan"], b"", "--k must be a finite number above 0; received nan"),
         (["--dataset=svhn"], b"", "one of mnist, "),
         (["--out_dir", "--gp"], b"", "--out_dir needs a value"),
-        (["--dataset=cifar10", "--metrics=fid"], b"", "for cifar10"),
+        (["--dataset=ring", "--metrics=paper_fid"], b"", "metrics must be among fid, kid"),
+        (["--metrics=memorisation,fid"], b"", "can pick the best epoch"),
+        (["--gan_type=renyi", "--alpha_g=inf"], b"", "--alpha_g must be finite"),
+        (["--lk_fake=1"], b"", "--lk_fake must be other than --lk_real"),
+        (["--out_dir=a.flags/run", "--dry_run"], b"", "or is in one"),
+        (["--out_dir=~nobody_by_this_name/run"], b"", "a user who does not exist"),
+        (["--image_size=64,48"], b"", "as 64x48"),
+        (["--dataset=ring", "--strategy=multi_worker"], b"", "needs $TF_CONFIG"),
+        (["--dataset=mnist-5k", "--features=vgg"], b"", "features must be digits, inception"),
         (["--flagfile=absent.flags"], b"", "absent.flags is not a file"),
         (["--flagfile=a.flags"], b"--flagfile=a.flags", "includes itself"),
         (["--flagfile=a.flags"], b"--gp\n--out_dir='x", "a.flags, line 2"),
         (["--flagfile=a.flags"], b"", "holds no flags"),
         (["--flagfile=a.flags"], b"k=2", "'k=2' is a stray"),
         (["--flagfile=a.flags"], "--k=2".encode("utf-16"), "not UTF-8"),
-        (["--dataset=ring", "--architecture=paper"], b"", "shape for the paper networks"),
+        (["--dataset=ring", "--architecture=paper"], b"", "--architecture=paper does not suit"),
         (["--dataset=ring", "--g_loss=absent:Loss"], b"", "No module named 'absent'"),
         (["--dataset=ring", "--g_loss=os:getcwd()"], b"", "no subclass of CPELoss"),
         (["--dataset=ring", "--g_loss=AlphaLoss(print(1))"], b"", "literal arguments"),
@@ -147,7 +155,7 @@ def test_shipped_configs_are_valid_and_found_from_anywhere(tmp_path, monkeypatch
 def test_the_choices_are_what_the_library_offers(capsys):
     checks = {field.name: field.metadata["check"] for field in dataclasses.fields(Settings)}
     assert checks["architecture"].expected == f"one of {', '.join(lk.networks.ARCHITECTURES)}"
-    assert checks["dataset"].expected == f"one of {', '.join(lk.datasets.NAMES)}"
+    assert tuple(defaults.BUILT_IN) == lk.datasets.NAMES
     assert checks["metrics"].accepts(",".join(lk.metrics.METRICS))
     assert train.main(["--help"]) == 0
     text = capsys.readouterr().out

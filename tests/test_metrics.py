@@ -4,14 +4,17 @@ import keras
 import numpy as np
 import pytest
 import scipy.linalg
+import scipy.spatial
+import scipy.special
 from helpers import images
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 import lalpha_keras as lk
 from lalpha_keras.datasets import ring
-from lalpha_keras.metrics import features, tfgan
-from lalpha_keras.metrics.images import Images
+from lalpha_keras.metrics import extractors, tfgan
+from lalpha_keras.metrics.examples import Examples
 
 
 def textbook(real, fake, mean_power):
@@ -82,7 +85,7 @@ def test_a_pixel_score_too_large_for_memory_is_refused():
 def test_digits_features_ignore_batch_size_tiling_and_padding(digits):
     real, fake = digits.images[:200], digits.images[200:400] // 2
     whole, split = (
-        lk.metrics.FeatureNetwork("digits", size)(Images.of(real)) for size in (200, 70)
+        lk.metrics.FeatureNetwork("digits", size)(Examples.of(real)).features for size in (200, 70)
     )
     np.testing.assert_allclose(whole, split, atol=1e-3)
     stacks = (np.pad(np.tile(x, 3), [(0, 0), (2, 2), (2, 2), (0, 0)]) for x in (real, fake))
@@ -100,7 +103,7 @@ def test_stacked_modes_reads_the_digits(digits):
 
 def test_the_classifier_is_accurate_and_small(digits):
     padded = np.pad(digits.images[:1000], [(0, 0), (2, 2), (2, 2), (0, 0)]) / 127.5 - 1
-    classifier = features.digit_classifier()
+    classifier = extractors.digit_classifier()
     assert np.mean(classifier(padded).numpy().argmax(1) == digits.labels[:1000]) > 0.993
     assert classifier.count_params() * 4 < 1e6
 
@@ -123,7 +126,7 @@ def test_each_score_states_its_protocol(digits):
         "fid": {"features": "digits", "real": 30, "generated": 50},
         "paper_fid": {"features": "pixels", "real": 30, "generated": 50},
     }
-    with pytest.raises(lk.InputError, match="among fid, paper_fid;"):
+    with pytest.raises(lk.InputError, match=r"among fid, .*, memorisation;"):
         lk.metrics.Scoreboard(digits.images, ["modes"])
 
 
@@ -132,3 +135,81 @@ def test_tf_gan_is_the_installed_one_and_leaves_no_stand_ins():
     assert not [
         name for name in sys.modules if name.startswith(("tensorflow_gan", "tensorflow_hub"))
     ]
+
+
+def flat(x):
+    return x.reshape(len(x), -1) / 127.5 - 1
+
+
+@pytest.fixture(scope="module")
+def identity():
+    return keras.Sequential([keras.Input((4, 4, 1)), keras.layers.Flatten()], name="identity")
+
+
+def test_kid_is_the_unbiased_mmd(identity):
+    real, fake = images(40), images(55, seed=1) // 2
+    x, y = flat(real), flat(fake)
+    xx, yy, xy = ((a @ b.T / 16 + 1) ** 3 for a, b in ((x, x), (y, y), (x, y)))
+    within = sum(k[~np.eye(len(k), dtype=bool)].mean() for k in (xx, yy))
+    assert lk.metrics.kid(real, fake, identity) == pytest.approx(within - 2 * xy.mean(), rel=1e-5)
+
+
+def test_kid_is_not_fooled_by_sorted_classes_or_by_few_real_images():
+    values = np.repeat([[1.0], [-1.0]], 1500, axis=0)
+    assert abs(tfgan.kid(values, values[::-1])) < 0.05
+    assert np.isfinite(tfgan.kid(values[[0, -1, 1]], values))
+
+
+def test_the_inception_score_counts_confident_classes(digits, identity):
+    logits = extractors.digit_classifier()(
+        np.pad(digits.images[:200], [(0, 0), (2, 2), (2, 2), (0, 0)]) / 127.5 - 1
+    )
+    p = scipy.special.softmax(logits.numpy().astype(float), axis=1)
+    expected = np.exp(scipy.special.rel_entr(p, p.mean(0)).sum(1).mean())
+    for fake in digits.images[:200], np.tile(digits.images[:200], 3):
+        assert lk.metrics.inception_score(fake, "digits") == pytest.approx(expected, rel=1e-4)
+    with pytest.raises(lk.InputError, match="also gives logits"):
+        lk.metrics.inception_score(images(5), identity)
+
+
+@settings(max_examples=20)
+@given(st.integers(4, 60), st.integers(4, 60), st.floats(0, 3))
+def test_precision_and_recall_agree_with_a_tree_search(n, m, shift):
+    random = np.random.default_rng(n)
+    real, fake = random.normal(size=(n, 3)), random.normal(shift, size=(m, 3))
+
+    def covered(points, centres):
+        radii = scipy.spatial.KDTree(centres).query(centres, k=4)[0][:, -1]
+        return (scipy.spatial.distance.cdist(points, centres) <= radii).any(axis=1).mean()
+
+    expected = {"precision": covered(fake, real), "recall": covered(real, fake)}
+    assert lk.metrics.precision_recall(real, fake) == pytest.approx(expected)
+
+
+def test_memorisation_finds_noisy_copies_anywhere_in_the_data(digits, tmp_path):
+    real = np.concatenate([digits.images[:3000], digits.images[2990:3000]])  # With duplicates.
+    noise = np.random.default_rng(0).integers(-12, 13, (10, 28, 28, 1))
+    copies = (real[2990:3000] + noise).clip(0, 255).astype(np.uint8)
+    fake = np.concatenate([digits.images[3000:3030], copies])
+    assert lk.metrics.memorisation(real, fake, tmp_path / "check.png") == 0.25
+    with Image.open(tmp_path / "check.png") as picture:
+        sample, nearest = (np.array(picture)[top : top + 28, 2:30, None] for top in (2, 32))
+    assert any(np.array_equal(sample, x) for x in copies) and any(
+        np.array_equal(nearest, x) for x in real[2990:]
+    )
+
+
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=6), st.integers(1, 12), st.integers(1, 60))
+def test_batches_are_the_examples_in_order_whatever_the_chunks(lengths, size, first):
+    values = np.arange(sum(lengths))[:, None]
+    chunks = np.split(values, np.cumsum(lengths)[:-1])
+    batches = list(Examples(chunks.__iter__, len(values), (1,), None).first(first).batches(size))
+    assert np.array_equal(np.concatenate(batches), values[:first])
+    assert all(len(batch) == size for batch in batches[:-1])
+
+
+def test_the_floor_compares_disjoint_halves(digits):
+    result = lk.metrics.evaluate(digits.images[:101], None, ["fid", "memorisation"], floor=True)
+    floor = result.pop("floor")
+    assert result == {} and floor["fid"] > 1 and floor["memorisation"] == 0
+    assert floor["protocols"]["fid"] == {"features": "digits", "real": 51, "generated": 50}

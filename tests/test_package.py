@@ -10,7 +10,7 @@ import pytest
 from helpers import ROOT, python
 
 LEVELS = [
-    {"errors", "files", "pixels", "pictures"},
+    {"errors", "files", "machine", "pixels", "pictures"},
     {"networks", "losses"},
     {"gan", "metrics", "datasets", "theory"},
     {"callbacks"},
@@ -42,8 +42,8 @@ def test_imports_point_one_way():
 def test_help_and_refusals_do_not_load_tensorflow():
     python(
         "import sys\n"
-        "from lalpha_keras.cli import export, sample, train\n"
-        "assert [x.main(['--help']) for x in (export, sample, train)] == [0, 0, 0]\n"
+        "from lalpha_keras.cli import evaluate, export, report, sample, sweep, train\n"
+        "for x in evaluate, export, report, sample, sweep, train: assert x.main(['--help']) == 0\n"
         "assert train.main(['--k=-1']) == sample.main(['--run=absent']) == 2\n"
         "assert not {'tensorflow', 'keras', 'numpy'} & set(sys.modules)"
     )

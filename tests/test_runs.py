@@ -18,7 +18,8 @@ from helpers import ROOT, python, state
 from PIL import Image
 
 import lalpha_keras as lk
-from lalpha_keras.cli import export, sample, train
+from lalpha_keras.cli import evaluate, export, sample, train
+from lalpha_keras.metrics.examples import Examples
 
 EPOCHS = 6
 
@@ -88,7 +89,35 @@ def test_the_run_folder_has_everything(unbroken):
 def test_the_kept_generator_has_the_best_score(unbroken, mnist_dir):
     board = lk.metrics.Scoreboard(lk.datasets.load("mnist", mnist_dir).images, ["paper_fid"], 30)
     fake = lk.runs.RunFolder(unbroken).sampler().sample(30, seed=42, quantize=False)
-    assert board(fake, (-1, 1)) == summary(unbroken)["best_scores"]
+    assert board(Examples.of(fake)) == summary(unbroken)["best_scores"]
+
+
+def test_evaluate_repeats_the_runs_score_and_reads_files(unbroken, mnist_dir, tmp_path, capsys):
+    def scores(*words):
+        assert evaluate.main(words) == 0
+        return json.loads(capsys.readouterr().out)
+
+    facts = summary(unbroken)
+    assert scores(f"--run={unbroken}") == facts["best_scores"] | {"protocols": facts["protocols"]}
+    real, fake = lk.datasets.load("mnist", mnist_dir).images, tmp_path / "fake.npy"
+    np.save(fake, real[:50] // 2)
+    result = scores(f"--real={mnist_dir}/mnist.npz", f"--fake={fake}", "--floor")
+    assert result["fid"] == pytest.approx(lk.metrics.fid(real, real[:50] // 2))
+    assert result["protocols"]["fid"] == {"features": "digits", "real": 120, "generated": 50}
+    assert 0 < result["floor"]["paper_fid"] < result["paper_fid"]
+    np.savez(tmp_path / "mnist.npz", x_train=real[1:], y_train=np.zeros(119, int))
+    for words, message in [
+        ([f"--fake={fake}"], "Give --run=DIR, or"),
+        ([f"--run={unbroken}", f"--data_dir={tmp_path}"], "is not the data that"),
+    ]:
+        assert evaluate.main(words) == 2 and message in capsys.readouterr().err
+
+
+def test_a_run_without_its_checkpoint_is_not_started_over(flags, copy, capsys):
+    shutil.rmtree(copy / "checkpoints")
+    before = contents(copy)
+    assert train.main([*flags, f"--out_dir={copy}"]) == 2
+    assert "latest.keras is missing" in capsys.readouterr().err and contents(copy) == before
 
 
 def test_signals_and_kills_change_nothing(flags, unbroken, tmp_path, capsys):

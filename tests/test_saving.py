@@ -4,6 +4,7 @@ import pytest
 from helpers import ROOT, images, pair, python, state, tiny_gan
 
 import lalpha_keras as lk
+from lalpha_keras.gan import Sampler
 
 TWO_STEPS = {"batch_size": 4, "steps_per_epoch": 2, "verbose": 0}
 
@@ -93,11 +94,50 @@ def test_the_saved_model_needs_tensorflow_alone(tmp_path):
         np.testing.assert_allclose(out["arr_1"], out["arr_2"][:1], atol=1e-6)
 
 
-def test_export_replaces_nothing_but_a_saved_model(tmp_path):
-    (tmp_path / "thesis.tex").write_text("precious")
+@pytest.mark.parametrize("name", ["thesis.tex", "assets/logo.svg"])
+def test_saving_to_a_folder_loses_no_other_file(tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("precious")
+    gan = lk.LAlphaGAN(*pair())
     with pytest.raises(lk.InputError, match="holds other files"):
-        lk.LAlphaGAN(*pair()).export(tmp_path)
-    assert (tmp_path / "thesis.tex").read_text() == "precious"
+        gan.export(tmp_path)
+    gan.save(tmp_path, zipped=False)
+    assert (tmp_path / name).read_text() == "precious"
+
+
+class Noisy(keras.layers.GaussianNoise):
+    def call(self, x, training=False):
+        return super().call(x, training=True)
+
+
+def test_a_generator_that_is_random_at_inference_follows_the_seed():
+    gan = lk.LAlphaGAN(
+        keras.Sequential([keras.Input((3,)), *pair()[0].layers, Noisy(1)]), pair()[1]
+    )
+    before = [variable.numpy() for variable in gan.variables]
+    assert np.array_equal(gan.sample(200, 1), gan.sample(200, 1))
+    np.testing.assert_equal([variable.numpy() for variable in gan.variables], before)
+
+
+def test_interpolations_join_the_samples_and_keep_the_latents_length():
+    z = keras.Input((400,))
+    sampler = Sampler(keras.Model(z, keras.layers.Identity()(z)))
+    frames = np.concatenate([x.samples for x in sampler.interpolations(1100, 3, seed=2)])
+    ends = sampler.sample(1101, seed=2)
+    np.testing.assert_allclose(frames[::3], ends[:-1], atol=1e-6)
+    np.testing.assert_allclose(frames[2::3], ends[1:], atol=1e-6)
+    assert frames[1::3].std() == pytest.approx(1, abs=0.01)
+
+
+def test_a_checkpoint_resumes_at_its_epoch_and_spares_other_files(tmp_path):
+    path = tmp_path / "gan.keras"
+    for epochs in 6, 7:
+        gan, callbacks = tiny_gan(), [lk.callbacks.Checkpoint(path)]
+        gan.fit(images(8), initial_epoch=5, epochs=epochs, callbacks=callbacks, **TWO_STEPS)
+    assert gan.steps.numpy() == 4
+    gan.save(path)
+    with pytest.raises(lk.InputError, match="is another file"):
+        gan.fit(images(8), callbacks=callbacks, **TWO_STEPS)
 
 
 def test_files_of_format_1_still_open():

@@ -8,7 +8,7 @@ from typing import Any
 import keras
 
 from lalpha_keras import files
-from lalpha_keras.errors import InputError
+from lalpha_keras.errors import InputError, require
 
 _HISTORY = "history.json"
 
@@ -26,30 +26,40 @@ class Checkpoint(keras.callbacks.Callback):
     def __init__(self, path: files.PathLike) -> None:
         super().__init__()
         self._path = Path(path)
+        require(self._path.suffix == ".keras", "path", str(path), "a .keras file")
         self.history: list[dict[str, float]] = []
 
     def on_train_begin(self, logs: Any = None) -> None:
-        self.history = self._restore() if self._path.exists() else []
-        self.model._initial_epoch = len(self.history)  # As Keras's `BackupAndRestore` does.
+        self.history = self._restore() if self._is_chief and self._path.exists() else []
+        if self.history:  # As Keras's `BackupAndRestore` does.
+            self.model._initial_epoch = self.history[-1]["epoch"]
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
+        if not self._is_chief:
+            return
         history = [*self.history, {"epoch": epoch + 1, **logs}]
         with files.replacing(self._path) as draft:
             keras.saving.save_model(self.model, draft)
             with zipfile.ZipFile(draft, "a") as archive:
-                archive.writestr(_HISTORY, json.dumps(history))
+                archive.writestr(_HISTORY, json.dumps(history, default=float))
         self.history = history
+
+    @property
+    def _is_chief(self) -> bool:
+        return self.model.workers.is_chief
 
     def _restore(self) -> list[dict[str, float]]:
         try:
             with zipfile.ZipFile(self._path) as archive:
                 if damaged := archive.testzip():
                     raise zipfile.BadZipFile(f"the checksum of {damaged} is wrong")
+                if _HISTORY not in archive.namelist():
+                    raise InputError(f"{self._path} is another file, not a `Checkpoint`'s own.")
                 history = json.loads(archive.read(_HISTORY))
-        except (zipfile.BadZipFile, KeyError) as error:
+        except zipfile.BadZipFile as error:
             raise InputError(
-                f"The checkpoint {self._path} is damaged ({error}). Put back a copy, or delete it "
-                "to train from the start."
+                f"The checkpoint {self._path} is damaged ({error}). Put back a copy, or train "
+                "from the start in another place."
             ) from error
         self.model.load_weights(self._path)
         return history

@@ -15,4 +15,8 @@ class Periodic(keras.callbacks.Callback):
 
     def is_due(self, epoch: int) -> bool:
         """Say whether to act after this epoch, counted from 0 as Keras does."""
-        return (epoch + 1) % self.every == 0 or epoch + 1 == self.params["epochs"]
+        return (epoch + 1) % self.every == 0 or self.is_last(epoch)
+
+    def is_last(self, epoch: int) -> bool:
+        """Say whether this is the last epoch that `fit` was asked for."""
+        return epoch + 1 == (self.params or {}).get("epochs")

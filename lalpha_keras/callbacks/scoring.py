@@ -1,15 +1,21 @@
 """Score the generator during training."""
 
+import contextlib
 import math
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-import keras
 import numpy as np
 
-from lalpha_keras import pixels
+from lalpha_keras import files, pixels
 from lalpha_keras.callbacks.periodic import Periodic
+from lalpha_keras.gan.sampling import Sampler
+from lalpha_keras.metrics.catalog import METRICS, suits_paper_fid
+from lalpha_keras.metrics.examples import Examples
+from lalpha_keras.metrics.extractors import Source
 from lalpha_keras.metrics.scoreboard import Scoreboard
+from lalpha_keras.networks.cost import flops
 
 
 class Scores(Periodic):
@@ -19,55 +25,113 @@ class Scores(Periodic):
     NaN in an epoch that is skipped, or whose samples are not finite.
 
     Args:
-        real: The training data.
+        real: The training data, or a `Scoreboard` of it.
         metrics: Names from `lalpha_keras.metrics.METRICS`.
         every: Score every this many epochs, and at the last.
+        at_first: Score the first epoch too. Keras's callbacks never improve on a first NaN.
+        at_end: Compute the feature network's scores after the last epoch alone. By default
+            this is so where Inception would take more arithmetic than the training.
+        picture: Where to draw the latest memorisation check.
         **options: `num_images`, `features` and `value_range`, as `Scoreboard` takes them.
 
     Attributes:
         protocols: Each score's feature network and sample counts.
     """
 
-    def __init__(self, real: Any, metrics: Sequence[str], every: int = 1, **options: Any) -> None:
+    def __init__(
+        self,
+        real: Any,
+        metrics: Sequence[str] = (),
+        every: int = 1,
+        *,
+        at_first: bool = True,
+        at_end: bool | None = None,
+        picture: files.PathLike | None = None,
+        **options: Any,
+    ) -> None:
         super().__init__(every)
-        self._scoreboard = Scoreboard(real, metrics, **options)
-        self.protocols = self._scoreboard.protocols
+        self._board = real if isinstance(real, Scoreboard) else Scoreboard(real, metrics, **options)
+        self._at_first, self._at_end, self._picture = at_first, at_end, picture
+        self.protocols = self._board.protocols
+        self._deferred: list[str] = []
+        self._is_first = self._is_owed = False
+
+    def defer(self, gan: Any, examples_per_epoch: int) -> list[str]:
+        """Decide, unless that is done, which scores wait for the last epoch, and return them."""
+        names = [name for name in self.protocols if METRICS[name].space == "features"]
+        if self._at_end is None and self._board.network:
+            # A step passes forward and back through G once, and through D about three times.
+            step = 3 * flops(gan.generator) + 7 * flops(gan.discriminator)
+            scoring = self._board.network.flops * self._board.count(names)
+            self._at_end = scoring > step * examples_per_epoch * self.every
+        return names if self._at_end else []
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        was_decided, self._is_first = self._at_end is not None, self._at_first
+        self._deferred = self.defer(self.model, self._board.available)
+        if self._deferred and not was_decided:
+            names = ", ".join(self._deferred)
+            print(
+                f"Inception is slower than training, so {names} waits for the end.", file=sys.stderr
+            )
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
         logs.update(dict.fromkeys(self.protocols, math.nan))
-        if self.is_due(epoch):
-            sampler = self.model.sampler
-            fake = sampler.sample(self._scoreboard.count, self.model.seed, quantize=False)
-            if np.isfinite([fake.min(), fake.max()]).all():
-                logs.update(self._scoreboard(fake, sampler.value_range))
+        is_last = self.is_last(epoch)
+        if self._is_first or self.is_due(epoch):
+            logs.update(
+                self._score([x for x in self.protocols if is_last or x not in self._deferred])
+            )
+        self._is_first, self._is_owed = False, not is_last
+
+    def on_train_end(self, logs: Any = None) -> None:
+        if self._is_owed:  # Another callback stopped the training early.
+            for name, score in self._score(self._deferred).items():
+                self.model.history.history[name][-1] = logs[name] = score
+
+    def _score(self, names: list[str]) -> dict[str, float]:
+        with contextlib.suppress(FloatingPointError):
+            if names:
+                fake = generated(self.model.sampler, self._board.count(names), self.model.seed)
+                return self._board(fake, names, self._picture)
+        return {}
 
 
 class FID(Scores):
-    """Logs `fid`, on a feature network, and `paper_fid`, on pixels. Neither is Inception FID.
+    """Logs `fid`, on a feature network, and for images of up to 32x32x3 `paper_fid`, on pixels.
 
     Args:
         images: The training images.
-        features: "digits" or a Keras model. The default is "digits" for 28x28 gray images;
-            for others, `fid` is logged only if a network is named.
+        features: What `FeatureNetwork` takes; by default "digits" for digits, else "inception".
         num_images: How many real and generated images are compared.
-        every: Score every this many epochs, and at the last.
+        every: Score every this many epochs, at the first and at the last.
         value_range: The values of black and white in `images`, if they need stating.
+        at_end: As for `Scores`.
     """
 
     def __init__(
         self,
         images: Any,
-        features: str | keras.Model | None = None,
+        features: Source | None = None,
         num_images: int = 10_000,
         every: int = 1,
         value_range: pixels.Range | None = None,
+        at_end: bool | None = None,
     ) -> None:
-        has_network = features is not None or np.shape(images)[1:] in ((28, 28), (28, 28, 1))
-        super().__init__(
-            images,
-            ["fid", "paper_fid"] if has_network else ["paper_fid"],
-            every,
-            features=features or "digits",
-            num_images=num_images,
-            value_range=value_range,
-        )
+        shape = Examples.of(images, value_range).shape
+        names = ["fid", "paper_fid"] if suits_paper_fid(shape) else ["fid"]
+        board = Scoreboard(images, names, num_images, features, value_range)
+        super().__init__(board, every=every, at_end=at_end)
+
+
+def generated(sampler: Sampler, count: int, seed: int) -> Examples:
+    """Return a generator's samples for scoring; reading non-finite ones is a FloatingPointError."""
+
+    def chunks() -> Iterator[np.ndarray]:
+        for chunk in sampler.chunks(count, seed, quantize=False):
+            if not np.isfinite(chunk.samples).all():
+                raise FloatingPointError("The generator's samples are not finite.")
+            yield chunk.samples
+
+    value_range = sampler.value_range if pixels.is_image(sampler.shape) else None
+    return Examples(chunks, count, sampler.shape, value_range).held()

@@ -24,6 +24,7 @@ _DEFINE: dict[type, Callable[..., Any]] = {
     int: flags.DEFINE_integer,
     float: flags.DEFINE_float,
     str: flags.DEFINE_string,
+    tuple: flags.DEFINE_multi_string,
 }
 
 
@@ -75,6 +76,8 @@ def parse(options: type[Options], words: Sequence[str]) -> Options:
         value = given.get(field.name, field.default)
         if value is dataclasses.MISSING or str(value).startswith("--"):
             raise InputError(f"--{field.name} needs a value. {field.metadata['help']}")
+        if isinstance(value, str) and os.path.expanduser(value).startswith("~"):  # noqa: PTH111
+            raise InputError(f"--{field.name}={value} names the home of a user who does not exist.")
     return options(**given)
 
 
@@ -93,7 +96,7 @@ def help_text(options: type[declare.Declared], about: str) -> str:
             if declare.value_type(field) is bool:
                 flag = f"--[no]{field.name}"
                 text += " On by default." * (field.default is True)
-            elif field.default in (None, dataclasses.MISSING):
+            elif field.default in (None, (), dataclasses.MISSING):
                 flag = f"--{field.name}="
             else:
                 flag = declare.as_flag(field.name, field.default)

@@ -6,6 +6,7 @@ values, and rejects `--k 2`. Here a file is split into words as a shell would sp
 
 import importlib.resources
 import shlex
+import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -28,12 +29,18 @@ def expand(words: Sequence[str], parents: tuple[Path, ...] = ()) -> Iterator[str
         yield from expand(_read(path), (*parents, path))
 
 
+def list_shipped(folder: str) -> str:
+    """Name the flag files that ship in a folder of `configs/`."""
+    names = ", ".join(sorted(path.stem for path in (SHIPPED / folder).glob("*.flags")))
+    return textwrap.fill(f"These are found as configs/{folder}NAME.flags anywhere: {names}.", 80)
+
+
 def _locate(name: str, parents: tuple[Path, ...]) -> Path:
     """Look beside the including file, in the working directory, then among the shipped files."""
     path = Path(name).expanduser()
     places = [*(parent.parent / path for parent in parents[-1:]), path]
-    if path.parent in (Path(), Path("configs")):
-        places.append(SHIPPED / path.name)
+    if not path.is_absolute():
+        places.append(SHIPPED.joinpath(*path.parts[path.parts[:1] == ("configs",) :]))
     for place in places:
         if place.exists() and not place.is_dir():
             return place.resolve() if place.is_file() else place  # Else a pipe, as from <(...).

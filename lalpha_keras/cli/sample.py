@@ -1,23 +1,21 @@
 """Draw samples from a run's best generator.
 
 sample --run=runs/quickstart --n=100 --out=digits.png
+sample --run=runs/quickstart --n=8 --interpolate=12 --out=walk.png
+sample --run=runs/scans --n=50000 --classes=all --out=synthetic/
 """
 
 import dataclasses
-import itertools
+import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from lalpha_keras import files, runs
+from lalpha_keras import runs
 from lalpha_keras.cli import command
 from lalpha_keras.errors import require
 from lalpha_keras.runs.declare import SEED, Declared, between, setting
 
-if TYPE_CHECKING:
-    from lalpha_keras.gan.sampling import Sampler
-
-MAX_IN_PICTURE = 100_000
+MAX_IN_PICTURE, MAX_VALUES_IN_PICTURE = 100_000, 2**28
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,8 +26,17 @@ class Options(Declared):
     out: str = setting(
         "Flags", "samples.png", "A .png grid or plot, an .npy array, or a new folder of images."
     )
-    n: int = setting("Flags", 64, "How many samples.", between(1, 10**9))
+    n: int = setting("Flags", 64, "How many samples, or paths.", between(1, 10**9))
     seed: int = setting("Flags", 0, "Fixes the samples; a larger --n only adds to them.", SEED)
+    classes: str | None = setting(
+        "Flags",
+        None,
+        "For a conditional run: names joined by commas, or all, which the samples take in turn. "
+        "By default classes are as frequent as in the training data.",
+    )
+    interpolate: int | None = setting(
+        "Flags", None, "Walk from each latent to the next in so many frames.", between(2, 10_000)
+    )
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -38,42 +45,44 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def _sample(options: Options) -> None:
-    out = Path(options.out).expanduser()
+    out, folder = Path(options.out).expanduser(), runs.RunFolder(options.run)
     is_folder = out.is_dir() or options.out.endswith("/") or not out.suffix
-    write = _folder if is_folder else {".png": _picture, ".npy": _array}.get(out.suffix.lower())
-    require(write, "--out", options.out, "a .png file, an .npy file or a folder")
+    kind = "folder" if is_folder else out.suffix.lower()
+    require(kind in ("folder", ".png", ".npy"), "--out", options.out, "a .png, an .npy or a folder")
     is_taken = is_folder and out.exists() and (out.is_file() or any(out.iterdir()))
     require(not is_taken, "--out", options.out, "a new or empty folder")
-    expected = f"at most {MAX_IN_PICTURE:,} for one picture; an .npy file or a folder takes more"
-    require(write is not _picture or options.n <= MAX_IN_PICTURE, "--n", options.n, expected)
-    if write:
-        write(runs.RunFolder(options.run).sampler(), options, out)
+    data, count = folder.read_summary()["data"], options.n * (options.interpolate or 1)
+    most = min(MAX_IN_PICTURE, MAX_VALUES_IN_PICTURE // math.prod(data["shape"][1:]))
+    expected = f"at most {most:,} in all for one picture; an .npy file or a folder takes more"
+    require(kind != ".png" or count <= most, "--n", options.n, expected)
+    require(not is_folder or data["shape"][2:], "--out", options.out, "a .png or .npy for points")
+    names = list(data.get("classes", ()))
+    labels = _labels(options.classes, names)
+
+    sampler = folder.sampler()
+    from lalpha_keras.runs import sample_files
+
+    if options.interpolate:
+        chunks = sampler.interpolations(options.n, options.interpolate, options.seed, labels)
+    else:
+        chunks = sampler.chunks(options.n, options.seed, labels)
+    if is_folder:
+        sample_files.write_folder(chunks, count, out, names)
+    elif kind == ".npy":
+        sample_files.write_array(chunks, count, out, with_labels=bool(names))
+    else:
+        turn = len(labels or [0])  # Each class keeps to its columns.
+        sample_files.write_picture(
+            chunks, out, options.interpolate or math.ceil(count**0.5 / turn) * turn
+        )
     print(out)
 
 
-def _picture(sampler: "Sampler", options: Options, out: Path) -> None:
-    from lalpha_keras import pictures, pixels
-
-    save = pictures.save_grid if pixels.is_image(sampler.shape) else pictures.save_scatter
-    save(sampler.sample(options.n, options.seed), out)
-
-
-def _array(sampler: "Sampler", options: Options, out: Path) -> None:
-    from numpy.lib import format as npy
-
-    with files.replacing(out) as draft, draft.open("wb") as stream:
-        for index, chunk in enumerate(sampler.chunks(options.n, options.seed)):
-            if index == 0:
-                header = npy.header_data_from_array_1_0(chunk)
-                npy.write_array_header_1_0(stream, header | {"shape": (options.n, *sampler.shape)})
-            stream.write(chunk.tobytes())
-
-
-def _folder(sampler: "Sampler", options: Options, out: Path) -> None:
-    from lalpha_keras import pictures, pixels
-
-    require(pixels.is_image(sampler.shape), "--out", options.out, "a .png or .npy file for points")
-    out.mkdir(parents=True, exist_ok=True)
-    images = itertools.chain.from_iterable(sampler.chunks(options.n, options.seed))
-    for index, image in enumerate(images):
-        pictures.as_picture(image).save(out / f"{index:0{len(str(options.n - 1))}}.png")
+def _labels(text: str | None, names: list[str]) -> list[int] | None:
+    if text is None:
+        return None
+    require(names, "--classes", text, "left out, since the run was not --conditional")
+    chosen = [text] if text in names else names if text == "all" else text.split(",")
+    expected = f"all, or some of {', '.join(names[:20])}{', ...' * (len(names) > 20)}"
+    require(set(chosen) <= set(names), "--classes", text, expected)
+    return [names.index(name) for name in chosen]

@@ -2,6 +2,7 @@
 
   train --flagfile=configs/mnist_vanilla_slk.flags --seed=500
   train --dataset=mnist-5k --gan_type=alpha --alpha_d=1 --alpha_g=5
+  train --dataset=scans/ --image_size=64
 
 --flagfile=FILE reads flags from a file, and later flags win.
 """
@@ -10,7 +11,6 @@ import dataclasses
 import json
 import signal
 import sys
-import textwrap
 from collections.abc import Sequence
 
 from lalpha_keras import runs
@@ -27,9 +27,7 @@ class Options(runs.Settings):
 
 def main(words: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
-    names = ", ".join(sorted(path.stem for path in flag_files.SHIPPED.glob("*.flags")))
-    shipped = textwrap.fill(f"These are found as configs/NAME.flags from anywhere: {names}.", 80)
-    return command.run(Options, _train, f"{__doc__}{shipped}", words)
+    return command.run(Options, _train, __doc__ + flag_files.list_shipped(""), words)
 
 
 def _train(options: Options) -> int:
@@ -39,15 +37,14 @@ def _train(options: Options) -> int:
         print(runs.describe(settings))
         return 0
     summary = runs.train(settings)
-    shown = "status", "epochs", "best_epoch", "best_scores", "last_scores", "protocols"
-    print(json.dumps({"run": settings.resolved().out_dir} | {key: summary[key] for key in shown}))
+    if "settings" in summary:  # Of several workers, the chief.
+        shown = "status", "epochs", "best_epoch", "best_scores", "last_scores", "protocols"
+        print(json.dumps({"run": summary["settings"]["out_dir"]} | {x: summary[x] for x in shown}))
     if summary["status"] == "collapsed":
-        kept = summary["best_epoch"] and f" The generator of epoch {summary['best_epoch']} is kept."
+        kept = summary.get("best_epoch") and f" Epoch {summary['best_epoch']}'s generator is kept."
         print(f"Collapsed: {summary['reason']}.{kept or ''}", file=sys.stderr)
         return command.EXIT_COLLAPSED
     if summary["status"] == "interrupted":
-        print(
-            f"Stopped. The same command goes on after epoch {summary['epochs']}.", file=sys.stderr
-        )
+        print("Stopped. The same command goes on after the last whole epoch.", file=sys.stderr)
         return 128 + signal.Signals[summary["reason"]]
     return 0

@@ -14,13 +14,14 @@ from lalpha_keras import pixels
 from lalpha_keras.errors import InputError, require
 from lalpha_keras.gan.randomness import Stream
 from lalpha_keras.gan.sampling import Sampler
+from lalpha_keras.gan.stepping import Parts
 
 
 class Feed:
-    """Batches of an array, a `tf.data.Dataset` or a `PyDataset`, without their labels.
+    """Batches of an array, a `tf.data.Dataset` or a `PyDataset`, with any labels needed.
 
     Args:
-        data: The examples. An array is never copied whole, so it can be memory-mapped.
+        data: The examples, or (examples, labels). An array is never copied whole.
         sampler: Says what the generator's samples look like.
         batch_size: For an array; a pass ends in a shorter batch if need be.
         steps: The batches in an epoch; by default one pass over the data.
@@ -29,6 +30,7 @@ class Feed:
 
     Attributes:
         steps: The batches in an epoch, or None if only the dataset knows.
+        class_counts: How often each class occurs in an array, or has so far in a dataset.
     """
 
     def __init__(
@@ -45,8 +47,9 @@ class Feed:
         require(self._batch_size > 0, "batch_size", batch_size, "above 0")
         require(steps is None or steps > 0, "The number of steps", steps, "above 0")
         self._source: pixels.Range | None = None
-        self._endless: Iterator[np.ndarray] | None = None
-        self._data: Any = data if is_stream(data) else _examples_of(data, (tuple,))
+        self._endless: Iterator[Parts] | None = None
+        self.class_counts = np.zeros(sampler.classes)
+        self._data: Any = data if is_stream(data) else self._checked(data, (tuple,))
         if isinstance(data, tf.data.Dataset):
             length = int(data.cardinality())
             self._per_pass = length if length >= 0 else None
@@ -54,57 +57,62 @@ class Feed:
         elif isinstance(data, keras.utils.PyDataset):
             self._per_pass, is_endless = data.num_batches, data.num_batches is None
         else:
-            self._check(self._data)
-            self._per_pass, is_endless = math.ceil(len(self._data) / self._batch_size), False
+            self._per_pass, is_endless = math.ceil(len(self._data[0]) / self._batch_size), False
         require(steps or not is_endless, "The number of steps", steps, "given for endless data")
         self.steps, self._is_one_pass = steps or self._per_pass, steps is None
 
-    def epoch(self, position: int = 0) -> Iterator[np.ndarray]:
+    def epoch(self, position: int = 0) -> Iterator[Parts]:
         """Yield an epoch's batches, for a model that has seen `position` batches so far.
 
-        An array is an endless sequence of passes, and the position is a place in it. So a
-        restored model needs no other record of where it was in the data.
+        The data is an endless sequence of passes, and the position is a place in it. So a
+        restored model needs no other record of where it was, except in a `tf.data.Dataset`.
         """
         lap, first = divmod(position, self._per_pass or position + 1)
-        join = itertools.chain.from_iterable
-        batches: Iterator[np.ndarray]
-        if not is_stream(self._data):
-            batches = join(self._array_pass(n, first * (n == lap)) for n in itertools.count(lap))
-        elif self._is_one_pass:
-            return map(self._convert, self._stream_pass(lap))
-        else:  # Go on where the last epoch stopped, and start over as often as needed.
-            self._endless = self._endless or join(map(self._stream_pass, itertools.count(lap)))
-            batches = self._endless
-        return map(self._convert, itertools.islice(batches, self.steps))
+        read = self._stream_pass if is_stream(self._data) else self._array_pass
+        if self._is_one_pass:
+            return map(self._convert, read(lap, 0))
+        passes = (read(n, first * (n == lap)) for n in itertools.count(lap))
+        self._endless = self._endless or itertools.chain.from_iterable(passes)
+        return map(self._convert, itertools.islice(self._endless, self.steps))
 
     def _order(self, count: int, lap: int) -> np.ndarray:
         if self._seed is None:
             return np.arange(count)
         return np.random.default_rng([self._seed, Stream.DATA_ORDER, lap]).permutation(count)
 
-    def _array_pass(self, lap: int, first: int) -> Iterator[np.ndarray]:
-        order, size = self._order(len(self._data), lap), self._batch_size
+    def _array_pass(self, lap: int, first: int) -> Iterator[Parts]:
+        order, size = self._order(len(self._data[0]), lap), self._batch_size
         for start in range(first * size, len(order), size):
-            yield self._data[order[start : start + size]]
+            yield tuple(part[order[start : start + size]] for part in self._data)
 
-    def _stream_pass(self, lap: int) -> Iterator[np.ndarray]:
-        examples = None
-        for batch in self._data if isinstance(self._data, tf.data.Dataset) else self._read(lap):
-            examples = _examples_of(batch, (tuple, list))
-            self._check(examples)
-            yield examples
-        if examples is None:
+    def _stream_pass(self, lap: int, first: int) -> Iterator[Parts]:
+        batch, is_indexed = None, isinstance(self._data, keras.utils.PyDataset)
+        for batch in self._read(lap, first) if is_indexed else self._data:
+            yield self._checked(batch, (tuple, list))
+        if batch is None:
             raise InputError("The dataset is empty; expected at least one batch.")
 
-    def _read(self, lap: int) -> Iterator[Any]:
+    def _read(self, lap: int, first: int) -> Iterator[Any]:
         """Yield a pass over a `PyDataset`, fetching with as many threads as it has workers."""
         data, count = self._data, self._per_pass
-        indices = itertools.count() if count is None else iter(self._order(count, lap).tolist())
+        indices = itertools.count() if count is None else map(int, self._order(count, lap)[first:])
         data.on_epoch_begin()
         with concurrent.futures.ThreadPoolExecutor(max(data.workers, 1)) as pool:
             while group := list(itertools.islice(indices, max(data.max_queue_size, 1))):
                 yield from pool.map(data.__getitem__, group)
         data.on_epoch_end()
+
+    def _checked(self, data: Any, labelled_types: tuple[type, ...]) -> Parts:
+        examples, labels = (*data, None)[:2] if type(data) in labelled_types else (data, None)
+        examples = np.asarray(examples)
+        expected = "an array of numbers, a tf.data.Dataset or a PyDataset, with or without labels"
+        require(examples.dtype.kind in "biuf", "The data", type(data), expected)
+        self._check(examples)
+        if not self._sampler.classes:
+            return (examples,)
+        labels = _class_indices(labels, len(examples), self._sampler.classes)
+        self.class_counts += np.bincount(labels, minlength=self._sampler.classes)
+        return examples, labels
 
     def _check(self, examples: np.ndarray) -> None:
         """Refuse unfit examples. The first that are seen settle the range of all."""
@@ -121,10 +129,10 @@ class Feed:
         elif not np.isfinite([examples.min(), examples.max()]).all():
             raise InputError("The data holds NaN or infinite values; expected finite ones.")
 
-    def _convert(self, examples: np.ndarray) -> np.ndarray:
-        batch = examples.reshape(-1, *self._sampler.shape).astype(self._sampler.dtype)
+    def _convert(self, parts: Parts) -> Parts:
+        batch = parts[0].reshape(-1, *self._sampler.shape).astype(self._sampler.dtype)
         target = self._sampler.value_range
-        return pixels.rescale(batch, self._source or target, target)
+        return pixels.rescale(batch, self._source or target, target), *parts[1:]
 
 
 def is_stream(data: Any) -> bool:
@@ -132,9 +140,13 @@ def is_stream(data: Any) -> bool:
     return isinstance(data, tf.data.Dataset | keras.utils.PyDataset)
 
 
-def _examples_of(data: Any, labelled_types: tuple[type, ...]) -> np.ndarray:
-    is_labelled = type(data) in labelled_types
-    examples = np.asarray(data[0] if is_labelled else data)
-    expected = "an array of numbers, a tf.data.Dataset or a PyDataset, with or without labels"
-    require(examples.dtype.kind in "biuf", "The data", type(data), expected)
-    return examples
+def _class_indices(labels: Any, count: int, classes: int) -> np.ndarray:
+    labels = np.asarray(labels)
+    if labels.shape == (count, classes) and np.isin(labels, (0, 1)).all():
+        labels = np.where(labels.sum(axis=1) == 1, labels.argmax(axis=1), -1)
+    if labels.shape not in ((count,), (count, 1)) or not np.isin(labels, range(classes)).all():
+        raise InputError(
+            f"A conditional GAN needs a label for each of the {count} examples, one-hot or a "
+            f"whole number from 0 to {classes - 1}; found {labels!r}."
+        )
+    return labels.ravel().astype("int32")

@@ -1,22 +1,20 @@
 """`LAlphaGAN`: two networks, two objectives, and the step that trains them."""
 
-import functools
 import math
 import random
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from lalpha_keras import files
 from lalpha_keras.errors import InputError, require
-from lalpha_keras.gan import optimizers, randomness
+from lalpha_keras.gan import optimizers, randomness, replicas
 from lalpha_keras.gan.players import Players
 from lalpha_keras.gan.sampling import Sampler
 from lalpha_keras.gan.saving import SafeSaving
 from lalpha_keras.gan.trainer import SampleTrainer
-from lalpha_keras.losses.cpe import CPELoss, widened
+from lalpha_keras.losses.cpe import CPELoss
 from lalpha_keras.losses.objectives import Objective, objectives_for
 from lalpha_keras.networks.fast import autodiff
 
@@ -25,13 +23,23 @@ MAX_SEED = 2**31 - 1
 _QUIET_STEPS = 128
 
 
+class Batch(NamedTuple):
+    """One replica's share of a step's real samples, their classes, and latents."""
+
+    real: tf.Tensor
+    labels: tf.Tensor | None
+    z: tf.Tensor
+    share: replicas.Share
+
+
 @keras.saving.register_keras_serializable("lalpha_keras")
 class LAlphaGAN(SampleTrainer, SafeSaving):
     """A GAN whose discriminator and generator each have their own loss.
 
     Args:
         generator: Any Keras model from latents to samples. Its images are in [-1, 1], or in
-            [0, 1] if it ends in a sigmoid.
+            [0, 1] if it ends in a sigmoid. If it takes [latents, one-hot labels], the GAN is
+            conditional, and the discriminator takes [samples, one-hot labels].
         discriminator: Any Keras model from samples to logits. A final sigmoid is left out.
         gp_coef: The weight λ of the gradient penalty, E ‖∇ₓ logit(x)‖² on real samples.
         update: "simultaneous" takes both gradients from one forward pass. "alternating"
@@ -57,12 +65,16 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
         orders = "simultaneous", "alternating"
         require(update in orders, "update", update, " or ".join(orders))
         self.generator, self.discriminator = generator, discriminator
-        self.gp_coef, self.update, self.seed = float(gp_coef), update, int(seed)
-        self.fast_kernels = fast_kernels
-        self.sampler = Sampler(generator, fast_kernels)
-        self._players = Players(generator, discriminator, self.sampler.shape, fast_kernels)
-        self.d_loss_mean = keras.metrics.Mean("d_loss", dtype="float32")
-        self.g_loss_mean = keras.metrics.Mean("g_loss", dtype="float32")
+        self._gp_coef, self._update, self.fast_kernels = float(gp_coef), update, fast_kernels
+        self.sampler = sampler = Sampler(generator, fast_kernels)
+        self._players = Players(
+            generator, discriminator, sampler.shape, sampler.classes, fast_kernels
+        )
+        with replicas.unpooled_variables():
+            self.d_loss_mean = keras.metrics.Mean("d_loss", dtype="float32")
+            self.g_loss_mean = keras.metrics.Mean("g_loss", dtype="float32")
+        # A variable, so that a compiled step serves any seed and workers get the chief's.
+        self._seed = tf.Variable(int(seed), trainable=False, dtype=tf.int64)
         self.seed_layers(self.seed)
         self.built = True
 
@@ -104,7 +116,10 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
         }
         is_brief = self._players.is_small or bool(tf.config.list_logical_devices("GPU"))
         self.quiet_steps = _QUIET_STEPS if is_brief and not steps_per_execution else 1
-        if jit_compile == "auto" and self._players.is_small and self._players.suits_xla:
+        if self.distribute_strategy.num_replicas_in_sync > 1:
+            require(jit_compile is not True, "jit_compile", True, "off with several replicas")
+            jit_compile = False
+        elif jit_compile == "auto" and self._players.is_small and self._players.suits_xla:
             jit_compile = not run_eagerly
         self._compile_steps(
             run_eagerly=run_eagerly,
@@ -122,70 +137,102 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
 
     def train_step(self, data: Any) -> Logs:
         """Update both networks on one batch of real samples, in the generator's range."""
-        real = keras.utils.unpack_x_y_sample_weight(data)[0]
-        z = self._latents(real, randomness.Stream.TRAINING, self.steps)
+        batch = self._batch(data, randomness.Stream.TRAINING, self.steps)
+        d, g = self.discriminator.trainable_weights, self.generator.trainable_weights
 
-        with tf.GradientTape(persistent=True) as tape:
-            fake = self._players.generate(z, self.steps.value)
-            real_logits, penalty = self._judge_real(real, training=True)
-            fake_logits = self._players.judge(fake, training=True)
-            d_loss = self._d_loss(real_logits, fake_logits, penalty)
-        d_gradients = _gradients(tape, d_loss, self.discriminator, self.d_optimizer)
+        with batch.share.own_state(self):
+            with tf.GradientTape(persistent=True) as tape:
+                fake = self._players.generate(batch.z, batch.labels, self.steps.value)
+                real_logits, penalty = self._judge_real(batch, training=True)
+                fake_logits = self._judge(fake, batch, training=True)
+                d_loss = self._d_loss(real_logits, fake_logits, batch) + penalty
+            d_gradients = optimizers.gradients(tape, d_loss, d, self.d_optimizer)
 
-        if self.update == "alternating":
-            self.d_optimizer.apply(d_gradients, self.discriminator.trainable_weights)
+            if self.update == "alternating":
+                self.d_optimizer.apply(d_gradients, d)
+                with tape:
+                    fake_logits = self._judge(fake, batch, training=True)
             with tape:
-                fake_logits = self._players.judge(fake, training=True)
-        with tape:
-            g_loss = self._g_loss(real_logits, fake_logits)
-        g_gradients = _gradients(tape, g_loss, self.generator, self.g_optimizer)
+                g_loss = self._g_loss(real_logits, fake_logits, batch)
+            g_gradients = optimizers.gradients(tape, g_loss, g, self.g_optimizer)
 
-        self.g_optimizer.apply(g_gradients, self.generator.trainable_weights)
-        if self.update == "simultaneous":
-            self.d_optimizer.apply(d_gradients, self.discriminator.trainable_weights)
+            self.g_optimizer.apply(g_gradients, g)
+            if self.update == "simultaneous":
+                self.d_optimizer.apply(d_gradients, d)
         self.steps.assign_add(1)
-        return self._log(d_loss, g_loss, real)
+        return self._log(d_loss, g_loss, batch)
 
     def test_step(self, data: Any) -> Logs:
         """Compute both losses in inference mode, on latents that every evaluation repeats."""
-        real = keras.utils.unpack_x_y_sample_weight(data)[0]
-        z = self._latents(real, randomness.Stream.EVALUATION, self.d_loss_mean.count)
-        real_logits, penalty = self._judge_real(real, training=False)
-        fake = self._players.generator(z, training=False)
-        logits = real_logits, self._players.judge(fake, training=False)
-        return self._log(self._d_loss(*logits, penalty), self._g_loss(*logits), real)
+        batch = self._batch(data, randomness.Stream.EVALUATION, self.d_loss_mean.count)
+        real_logits, penalty = self._judge_real(batch, training=False)
+        fake = self._players.generate(batch.z, batch.labels)
+        judged = real_logits, self._judge(fake, batch, training=False), batch
+        return self._log(self._d_loss(*judged) + penalty, self._g_loss(*judged), batch)
 
-    def _judge_real(self, real: tf.Tensor, training: bool) -> tuple[tf.Tensor, tf.Tensor | float]:
-        """Return the logits of real samples and the gradient penalty, before its weight."""
+    def _judge(self, samples: tf.Tensor, batch: Batch, training: bool) -> tf.Tensor:
+        return batch.share.pooled(self._players.judge(samples, batch.labels, training))
+
+    def _judge_real(self, batch: Batch, training: bool) -> tuple[tf.Tensor, tf.Tensor | float]:
+        """Return the logits of real samples and the weighted gradient penalty."""
         if not self.gp_coef:
-            return self._players.judge(real, training), 0.0
-        with tf.GradientTape(watch_accessed_variables=False) as tape:
-            tape.watch(real)
-            logits = self._players.judge(real, training)
-            total = tf.reduce_sum(tf.reduce_mean(logits, axis=1))
-        squares = tf.square(widened(tape.gradient(total, real)))
-        return logits, tf.reduce_sum(squares) / real.shape[0]
+            return self._judge(batch.real, batch, training), 0.0
+        logits, slopes = self._players.judge_with_slopes(batch.real, batch.labels, training)
+        return batch.share.pooled(logits), self.gp_coef * batch.share.mean(tf.reduce_mean(slopes))
 
-    def _d_loss(self, real: tf.Tensor, fake: tf.Tensor, penalty: tf.Tensor | float) -> tf.Tensor:
-        loss = self.d_objective(real, fake) + self.gp_coef * tf.cast(penalty, real.dtype)
-        return sum(self._players.discriminator.losses, loss)
+    def _d_loss(self, real: tf.Tensor, fake: tf.Tensor, batch: Batch) -> tf.Tensor:
+        regularisers = map(batch.share.mean, self._players.discriminator.losses)
+        return sum(regularisers, self.d_objective(real, fake))
 
-    def _g_loss(self, real: tf.Tensor, fake: tf.Tensor) -> tf.Tensor:
-        return sum(self._players.generator.losses, self.g_objective(real, fake))
+    def _g_loss(self, real: tf.Tensor, fake: tf.Tensor, batch: Batch) -> tf.Tensor:
+        regularisers = map(batch.share.mean, self._players.generator.losses)
+        return sum(regularisers, self.g_objective(real, fake))
 
-    def _latents(self, real: tf.Tensor, stream: randomness.Stream, position: Any) -> tf.Tensor:
-        shape = self.sampler.latent_shape
-        draw: Any = functools.partial(randomness.latents, real.shape[0], shape, self.seed, stream)
-        if self._players.is_small:
-            # XLA has random numbers of its own, and usually compiles a small network's step.
-            # Use them even when it does not, so that the latents depend on the seed alone.
-            draw = autodiff.compiled(draw)
-        return tf.cast(draw(position.value), self.sampler.dtype)
+    def _batch(self, data: Any, stream: randomness.Stream, position: Any) -> Batch:
+        real, labels, _ = keras.utils.unpack_x_y_sample_weight(data)
+        share = replicas.Share(real.shape[0])
 
-    def _log(self, d_loss: tf.Tensor, g_loss: tf.Tensor, real: tf.Tensor) -> Logs:
-        self.d_loss_mean.update_state(d_loss, real.shape[0])
-        self.g_loss_mean.update_state(g_loss, real.shape[0])
+        def draw(seed: tf.Tensor, position: tf.Tensor) -> tf.Tensor:
+            return randomness.latents(
+                share.total, self.sampler.latent_shape, seed, stream, position
+            )
+
+        # XLA has random numbers of its own, and usually compiles a small network's step.
+        # Use them even when it does not, so that the latents depend on the seed alone.
+        z = (autodiff.compiled(draw) if self._players.is_small else draw)(
+            self._seed, position.value
+        )
+        labels = share.of(labels) if self.sampler.classes else None
+        return Batch(share.of(real), labels, tf.cast(share.of(z), self.sampler.dtype), share)
+
+    def _log(self, d_loss: tf.Tensor, g_loss: tf.Tensor, batch: Batch) -> Logs:
+        self.d_loss_mean.update_state(d_loss, batch.share.total)
+        self.g_loss_mean.update_state(g_loss, batch.share.total)
         return self.get_metrics_result()
+
+    @property
+    def gp_coef(self) -> float:
+        """The penalty's weight. Like `update`, it is compiled into the step, and so read-only."""
+        return self._gp_coef
+
+    @property
+    def update(self) -> str:
+        """The order of the two updates."""
+        return self._update
+
+    @property
+    def seed(self) -> int:
+        """What fixes the latents, dropout and the data's order."""
+        return int(self._seed.numpy())
+
+    def become(self, other: "LAlphaGAN") -> None:
+        """Take the whole state of a GAN that is built alike, and keep the compiled steps."""
+        ours, theirs = (
+            [x._seed, x.sampler.class_counts, *x.variables, *x.optimizer.variables]
+            for x in (self, other)
+        )
+        for variable, source in zip(ours, theirs, strict=True):
+            variable.assign(source.numpy())
 
     @property
     def metrics(self) -> list[keras.Metric]:
@@ -196,17 +243,17 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
         """Return the generator's output."""
         return self.generator(z, training=training)
 
-    def sample(self, n: int, seed: int | None = None) -> np.ndarray:
-        """Return `n` uint8 images, or floats for other data. A seed fixes them."""
-        return self.sampler.sample(n, random.randrange(MAX_SEED) if seed is None else seed)
+    def sample(self, n: int, seed: int | None = None, labels: Any = None) -> np.ndarray:
+        """Return `n` uint8 images, or floats for other data. A seed fixes them.
 
-    def logits(self, samples: np.ndarray) -> np.ndarray:
+        A conditional GAN draws classes as often as it saw them, unless `labels` gives a class,
+        or a sequence of classes for the samples to take in turn.
+        """
+        return self.sampler.sample(n, random.randrange(MAX_SEED) if seed is None else seed, labels)
+
+    def logits(self, samples: np.ndarray, labels: Any = None) -> np.ndarray:
         """Return the discriminator's logits, in inference mode, for floats like the generator's."""
-        return self._players.judge(tf.cast(samples, self.sampler.dtype), training=False).numpy()
-
-    def export(self, filepath: files.PathLike) -> None:
-        """Write the generator as a SavedModel with `serve(z)` and `sample(n, seed)`."""
-        self.sampler.export(filepath)
+        return self._players.judge(tf.cast(samples, self.sampler.dtype), labels, False).numpy()
 
     def get_config(self) -> dict[str, Any]:
         """Return the constructor's arguments."""
@@ -234,11 +281,3 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
     def compile_from_config(self, config: dict[str, Any]) -> None:
         """Compile as `get_compile_config` says."""
         self.compile(**keras.saving.deserialize_keras_object(config))
-
-
-def _gradients(
-    tape: tf.GradientTape, loss: tf.Tensor, network: keras.Model, optimizer: keras.Optimizer
-) -> list[tf.Tensor]:
-    """Return the loss's gradients for the network, scaled as the optimizer expects them."""
-    scale = optimizer.scale_loss(tf.ones_like(loss))
-    return tape.gradient(loss, network.trainable_weights, output_gradients=scale)

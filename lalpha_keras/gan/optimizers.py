@@ -14,15 +14,23 @@ def prepare(optimizer: Any, network: keras.Model, scale_loss: bool, fuse: bool) 
     inner = optimizer.inner_optimizer if is_scaled else optimizer
     if fuse and type(inner) is keras.optimizers.Adam and not inner.amsgrad:
         inner.update_step = functools.partial(_fused_adam_step, inner)
-    if scale_loss and not is_scaled and _uses_float16(network):
+    uses_float16 = any(layer.compute_dtype == "float16" for layer in network._flatten_layers())
+    if scale_loss and not is_scaled and uses_float16:
         optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
     if not optimizer.built:
         optimizer.build(network.trainable_weights)
     return optimizer
 
 
-def _uses_float16(layer: keras.Layer) -> bool:
-    return layer.compute_dtype == "float16" or any(map(_uses_float16, getattr(layer, "layers", ())))
+def gradients(
+    tape: tf.GradientTape,
+    loss: tf.Tensor,
+    weights: list[keras.Variable],
+    optimizer: keras.Optimizer,
+) -> list[tf.Tensor]:
+    """Return the loss's gradients, scaled as the optimizer expects them."""
+    scale = optimizer.scale_loss(tf.ones_like(loss))
+    return tape.gradient(loss, weights, output_gradients=scale)
 
 
 def _fused_adam_step(adam: keras.Optimizer, gradient: Any, variable: Any, rate: Any) -> None:
@@ -60,6 +68,11 @@ class OptimizerPair:
 
     def __init__(self, d_optimizer: keras.Optimizer, g_optimizer: keras.Optimizer) -> None:
         self._d, self._g, self._ratio = d_optimizer, g_optimizer, 1.0
+
+    @property
+    def optimizers(self) -> list[keras.Optimizer]:
+        """Both optimizers, where `SwapEMAWeights` looks for them."""
+        return [getattr(x, "inner_optimizer", x) for x in (self._d, self._g)]
 
     @property
     def variables(self) -> list[keras.Variable]:

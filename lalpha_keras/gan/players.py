@@ -1,7 +1,6 @@
 """The two networks as the step calls them."""
 
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import keras
 import tensorflow as tf
@@ -11,6 +10,7 @@ from lalpha_keras.gan import inspection
 from lalpha_keras.losses.cpe import widened
 from lalpha_keras.networks.fast.twin import accelerate, suits_xla
 
+Labels: TypeAlias = tf.Tensor | None
 _SMALL = 1_500_000  # With fewer weights than this, the overhead of each operation matters.
 
 
@@ -29,16 +29,22 @@ class Players:
         generator: keras.Model,
         discriminator: keras.Model,
         shape: tuple[int, ...],
+        classes: int,
         fast_kernels: bool,
     ) -> None:
-        expected = tuple(getattr(discriminator, "input_shape", (None, *shape))[1:])
-        if len(expected) != len(shape) or not tf.TensorShape(expected).is_compatible_with(shape):
+        given = [shape, (classes,)] if classes else [shape]
+        taken = inspection.input_shapes(discriminator) or given
+        fits = map(tf.TensorShape.is_compatible_with, map(tf.TensorShape, taken), given)
+        if len(taken) != len(given) or not all(fits):
+            labels = f" with {classes} classes" if classes else ""
             raise InputError(
-                f"The generator makes samples of shape {shape}; the discriminator takes {expected}."
+                f"The generator makes samples of shape {shape}{labels}; the discriminator takes "
+                f"{' and '.join(map(str, taken))}."
             )
-        self._ends_in_sigmoid = inspection.trace(discriminator, shape).is_sigmoid
+        self._classes = classes
+        self._ends_in_sigmoid = inspection.trace(discriminator, shape, classes).is_sigmoid
         self._norms = [
-            x for x in _layers_of(generator) if type(x) is keras.layers.BatchNormalization
+            x for x in generator._flatten_layers() if type(x) is keras.layers.BatchNormalization
         ]
         self.is_small = generator.count_params() + discriminator.count_params() < _SMALL
         self.suits_xla = fast_kernels and suits_xla(generator) and suits_xla(discriminator)
@@ -46,39 +52,46 @@ class Players:
             accelerate(model) if fast_kernels else model for model in (generator, discriminator)
         )
 
-    def generate(self, z: tf.Tensor, step: Any) -> tf.Tensor:
-        """Return samples in training mode, at the step with this number, from 0.
+    def generate(self, z: tf.Tensor, labels: Labels, step: Any = None) -> tf.Tensor:
+        """Return samples in training mode at the step with this number, from 0, or else inference.
 
         BatchNorm's moving statistics start at 0 and 1 and take hundreds of steps to forget
         that, so early samples would be noise. Here the first batch replaces them, and the
         momentum then rises as step / (step + 10) to the layer's own. Training never reads them.
         """
+        inputs = inspection.with_labels(z, labels, self._classes)
+        if step is None:
+            return self.generator(inputs, training=False)
         statistics = [
             (variable, tf.identity(variable.value), norm.momentum)
             for norm in self._norms
             if norm.trainable and norm.momentum < 1
             for variable in (norm.moving_mean, norm.moving_variance)
         ]
-        samples = self.generator(z, training=True)
+        samples = self.generator(inputs, training=True)
         for variable, before, momentum in statistics:
             haste = 10 / (tf.cast(step, before.dtype) + 10) / (1 - momentum)
             variable.assign_add((variable.value - before) * tf.maximum(haste - 1, 0))
         return samples
 
-    def judge(self, samples: tf.Tensor, training: bool) -> tf.Tensor:
+    def judge(self, samples: tf.Tensor, labels: Labels, training: bool) -> tf.Tensor:
         """Return the discriminator's logits, a row for each sample, in at least float32."""
 
         def logits_of(samples: tf.Tensor) -> tf.Tensor:
-            output = self.discriminator(samples, training=training)
-            logits = inspection.before_sigmoid(output) if self._ends_in_sigmoid else output
+            inputs = inspection.with_labels(samples, labels, self._classes)
+            output = self.discriminator(inputs, training=training)
+            logits = inspection.logits_of(output) if self._ends_in_sigmoid else output
             return tf.reshape(widened(logits), [-1, output.shape[1:].num_elements()])
 
         if self._ends_in_sigmoid and tf.executing_eagerly():  # Only a graph can be looked into.
             return tf.function(logits_of, autograph=False)(samples)
         return logits_of(samples)
 
-
-def _layers_of(model: keras.Layer) -> Iterator[keras.Layer]:
-    for layer in getattr(model, "layers", ()):
-        yield layer
-        yield from _layers_of(layer)
+    def judge_with_slopes(self, real: tf.Tensor, labels: Labels, training: bool) -> tuple[Any, Any]:
+        """Return the logits, and for each sample the squared norm of its logit's gradient."""
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(real)
+            logits = self.judge(real, labels, training)
+            total = tf.reduce_sum(tf.reduce_mean(logits, axis=1))
+        squares = tf.square(widened(tape.gradient(total, real)))
+        return logits, tf.reduce_sum(tf.reshape(squares, [real.shape[0], -1]), axis=1)

@@ -17,6 +17,12 @@ class Stream(enum.IntEnum):
     SAMPLING = 3
     DATA_ORDER = 4
     LAYERS = 5
+    CLASSES = 6
+
+
+def key(seed: int | tf.Tensor, stream: Stream, position: int | tf.Tensor) -> tf.Tensor:
+    """Return the seed of a stateless draw."""
+    return tf.stack([tf.cast(seed, tf.int64), tf.cast(position, tf.int64) * 16 + int(stream)])
 
 
 def latents(
@@ -27,5 +33,4 @@ def latents(
     position: int | tf.Tensor,
 ) -> tf.Tensor:
     """Return `count` standard normal latents, the same in float32 at any precision."""
-    key = tf.stack([tf.cast(seed, tf.int64), tf.cast(position, tf.int64) * 16 + int(stream)])
-    return tf.random.stateless_normal([count, *shape], key)
+    return tf.random.stateless_normal([count, *shape], key(seed, stream, position))

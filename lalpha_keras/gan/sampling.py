@@ -1,16 +1,16 @@
-"""Draw samples from a generator, in Python or from a SavedModel."""
+"""Draw samples from a generator."""
 
 import math
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from lalpha_keras import files, pixels
-from lalpha_keras.errors import InputError, require
-from lalpha_keras.gan import inspection, randomness
+from lalpha_keras.errors import require
+from lalpha_keras.gan import exporting, inspection, randomness
 from lalpha_keras.networks.fast.twin import accelerate
 
 # Samples are made in whole chunks, so the i-th depends on the seed and on i alone. A chunk
@@ -18,87 +18,126 @@ from lalpha_keras.networks.fast.twin import accelerate
 _CHUNK_IMAGES, _CHUNK_POINTS, _CHUNK_VALUES = 128, 1024, 2**19
 
 
+class Chunk(NamedTuple):
+    """Samples, and their classes; these are 0 if the generator has none."""
+
+    samples: np.ndarray
+    labels: np.ndarray
+
+
 class Sampler:
     """Samples a generator in inference mode, always with its current weights.
 
+    `labels` is a class, or a sequence of classes that the samples take in turn. Without it,
+    each sample's class is drawn in proportion to `class_counts`.
+
     Attributes:
+        generator: The Keras model.
         latent_shape: The shape of one latent.
+        classes: How many classes the generator has, or 0 if it is not conditional.
+        class_counts: A variable with how often each class occurs in the training data.
         shape: The shape of one sample.
         dtype: The type of the generator's weights.
         value_range: Black and white: [0, 1] if the generator ends in a sigmoid, else [-1, 1].
     """
 
     def __init__(self, generator: keras.Model, fast_kernels: bool = True) -> None:
-        self._generator = generator
-        self.latent_shape = inspection.latent_shape(generator)
-        output = inspection.trace(generator, self.latent_shape)
+        self.generator = generator
+        self.latent_shape, self.classes = inspection.latents_and_classes(generator)
+        self.class_counts = tf.Variable(tf.ones(self.classes, tf.float64), trainable=False)
+        output = inspection.trace(generator, self.latent_shape, self.classes)
         self.shape, self.dtype = output.shape, inspection.float_type(generator)
         self.value_range = pixels.UNIT if output.is_sigmoid else pixels.SIGNED
         self._network = accelerate(generator) if fast_kernels else generator
         most = _CHUNK_IMAGES if pixels.is_image(self.shape) else _CHUNK_POINTS
-        self._chunk_size = min(most, math.ceil(_CHUNK_VALUES / math.prod(self.shape)))
-        scalar = tf.TensorSpec((), tf.int64)
-        self._floats = tf.function(self._float_chunk, [scalar, scalar], autograph=False)
-        self._finished = tf.function(self._finished_chunk, [scalar, scalar], autograph=False)
+        self.chunk_size = min(most, math.ceil(_CHUNK_VALUES / math.prod(self.shape)))
 
-    def sample(self, n: int, seed: int, quantize: bool = True) -> np.ndarray:
+        scalar, turns = tf.TensorSpec((), tf.int64), tf.TensorSpec((None,), tf.int32)
+        z, labels = (
+            tf.TensorSpec((self.chunk_size, *self.latent_shape)),
+            tf.TensorSpec((self.chunk_size,), tf.int32),
+        )
+        self._decode = tf.function(self._floats, [scalar, scalar, z, labels], autograph=False)
+        self._draw = tf.function(self.draw, [scalar, scalar, turns], autograph=False)
+        self._finish = tf.function(self.finish, autograph=False)
+
+    def sample(self, n: int, seed: int, labels: Any = None, quantize: bool = True) -> np.ndarray:
         """Return `n` samples: uint8 for images unless `quantize` is false, else floats."""
-        return np.concatenate(list(self.chunks(n, seed, quantize)))
+        return np.concatenate([chunk.samples for chunk in self.chunks(n, seed, labels, quantize)])
 
-    def chunks(self, n: int, seed: int, quantize: bool = True) -> Iterator[np.ndarray]:
+    def chunks(
+        self, n: int, seed: int, labels: Any = None, quantize: bool = True
+    ) -> Iterator[Chunk]:
         """Yield what `sample` returns, a few samples at a time."""
         require(n > 0, "n", n, "above 0")
-        draw = self._finished if quantize else self._floats
-        for index, start in enumerate(range(0, n, self._chunk_size)):
-            yield draw(np.int64(seed), np.int64(index)).numpy()[: n - start]
+        turns = self._turns(labels)
+        for index, start in enumerate(range(0, n, self.chunk_size)):
+            floats, classes = self._draw(np.int64(seed), np.int64(index), turns)
+            samples = self._finish(floats) if quantize else floats
+            yield Chunk(samples.numpy()[: n - start], classes.numpy()[: n - start])
+
+    def interpolations(self, n: int, steps: int, seed: int, labels: Any = None) -> Iterator[Chunk]:
+        """Yield `n` paths of `steps` frames; the i-th leads from sample i's latent to the next's.
+
+        A path is cos θ · a + sin θ · b, which stays standard normal where a line would shrink.
+        """
+        require(n > 0 and steps > 1, "(n, steps)", (n, steps), "at least (1, 2)")
+        size, turns = self.chunk_size, self._turns(labels)
+        for start in range(0, n * steps, size):
+            path, frame = np.divmod(start + np.arange(size), steps)
+            index = path[0] // size
+            pair = (self._inputs(seed, np.int64(index + k), turns) for k in (0, 1))
+            z, classes = map(np.concatenate, zip(*pair, strict=True))
+            row, angle = path - index * size, frame / (steps - 1) * np.pi / 2
+            mixed = (np.cos(angle) * z[row].T + np.sin(angle) * z[row + 1].T).T.astype("float32")
+            samples = self._finish(self._decode(np.int64(seed), index, mixed, classes[row]))
+            yield Chunk(samples.numpy()[: n * steps - start], classes[row][: n * steps - start])
 
     def export(self, path: files.PathLike) -> None:
-        """Write a SavedModel with `serve(z)` and `sample(n, seed)`, which needs TensorFlow alone.
+        """Write a SavedModel, which needs TensorFlow alone, in place of nothing but another."""
+        exporting.write(self, path)
 
-        It replaces an earlier SavedModel at that path, but nothing else.
-        """
-        _refuse_to_replace_other_files(Path(path))
-        size = self._chunk_size
+    def draw(self, seed: tf.Tensor, index: tf.Tensor, turns: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        """In a graph, return the floats and the classes of the chunk with this index."""
+        z, labels = self._inputs(seed, index, turns)
+        return self._decode(seed, index, z, labels), labels
 
-        def serve(z: tf.Tensor) -> tf.Tensor:
-            return tf.cast(self._generator(z, training=False), tf.float32)
-
-        def sample(n: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-            chunks = tf.map_fn(
-                lambda index: self._finished(seed, index),
-                tf.range(tf.cast((n + size - 1) // size, tf.int64)),
-                parallel_iterations=1,
-                fn_output_signature=tf.uint8 if pixels.is_image(self.shape) else tf.float32,
-            )
-            return tf.reshape(chunks, [-1, *self.shape])[:n]
-
-        module = tf.Module()
-        module.weights = [variable.value for variable in self._generator.variables]
-        z = tf.TensorSpec((None, *self.latent_shape), tf.float32, "z")
-        module.serve = tf.function(serve, [z], autograph=False)
-        scalars = [tf.TensorSpec((), tf.int32, "n"), tf.TensorSpec((), tf.int32, "seed")]
-        module.sample = tf.function(
-            lambda n, seed: sample(n, tf.cast(seed, tf.int64)), scalars, autograph=False
-        )
-        signatures = {"serving_default": module.serve, "sample": module.sample}
-        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        with files.replacing(path) as draft:
-            tf.saved_model.save(module, str(draft), signatures, options)
-
-    def _float_chunk(self, seed: tf.Tensor, index: tf.Tensor) -> tf.Tensor:
-        stream = randomness.Stream.SAMPLING
-        z = randomness.latents(self._chunk_size, self.latent_shape, seed, stream, index)
-        return tf.cast(self._network(z, training=False), tf.float32)
-
-    def _finished_chunk(self, seed: tf.Tensor, index: tf.Tensor) -> tf.Tensor:
-        samples = self._floats(seed, index)
+    def finish(self, floats: tf.Tensor) -> tf.Tensor:
+        """In a graph, round images to uint8."""
         if not pixels.is_image(self.shape):
-            return samples
-        levels = tf.round(pixels.rescale(samples, self.value_range, pixels.BYTES))
+            return floats
+        levels = tf.round(pixels.rescale(floats, self.value_range, pixels.BYTES))
         return tf.saturate_cast(levels, tf.uint8)
 
+    def _turns(self, labels: Any) -> np.ndarray:
+        if labels is None:
+            return np.array([-1], "int32")
+        require(self.classes, "labels", labels, "left out, since the generator has no classes")
+        turns = np.ravel(labels)
+        is_valid = turns.dtype.kind in "iu" and np.isin(turns, range(self.classes)).all()
+        require(is_valid, "labels", labels, f"whole numbers from 0 to {self.classes - 1}")
+        return turns.astype("int32")
 
-def _refuse_to_replace_other_files(path: Path) -> None:
-    parts = {"saved_model.pb", "fingerprint.pb", "variables", "assets"}
-    if path.is_file() or (path.is_dir() and not {x.name for x in path.iterdir()} <= parts):
-        raise InputError(f"{path} holds other files; expected a new folder or a SavedModel.")
+    def _inputs(self, seed: Any, index: Any, turns: Any) -> tuple[tf.Tensor, tf.Tensor]:
+        size = self.chunk_size
+        z = randomness.latents(size, self.latent_shape, seed, randomness.Stream.SAMPLING, index)
+        if not self.classes:
+            return z, tf.zeros(size, tf.int32)
+        key = randomness.key(seed, randomness.Stream.CLASSES, index)
+        odds = tf.math.log(self.class_counts)[None]
+        drawn = tf.random.stateless_categorical(odds, size, key, tf.int32)[0]
+        places = index * size + tf.range(size, dtype=tf.int64)
+        given = tf.gather(turns, places % tf.size(turns, tf.int64))
+        return z, tf.where(given < 0, drawn, given)
+
+    def _floats(self, seed: Any, index: Any, z: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
+        # A generator that adds noise even at inference follows this seed, not training's.
+        states = inspection.seed_states(self.generator)
+        before = [tf.identity(state.value) for state in states]
+        for number, state in enumerate(states):
+            key = randomness.key(seed, randomness.Stream.LAYERS, index * len(states) + number)
+            state.assign(tf.cast(key % (2**31 - 2), state.dtype))
+        floats = self._network(inspection.with_labels(z, labels, self.classes), training=False)
+        for state, value in zip(states, before, strict=True):
+            state.assign(value)
+        return tf.cast(floats, tf.float32)

@@ -7,16 +7,26 @@ import keras
 import numpy as np
 
 from lalpha_keras import files
+from lalpha_keras.errors import require
+from lalpha_keras.gan import inspection
 from lalpha_keras.gan.randomness import Stream
+from lalpha_keras.gan.replicas import Workers
+from lalpha_keras.gan.sampling import Sampler
 
 
 class SafeSaving(keras.Model):
-    """A model that saves its layers' seed generators, and never overwrites a file in place."""
+    """A model that saves its layers' seed generators, and never overwrites a file in place.
+
+    Of several workers, only the chief writes.
+    """
+
+    sampler: Sampler
+    workers: Workers
 
     def seed_layers(self, seed: int) -> None:
         """Give each random layer, such as dropout, a seed that follows from this one."""
         random = np.random.default_rng([seed, Stream.LAYERS])
-        for state in self._seed_states():
+        for state in inspection.seed_states(self):
             state.assign([random.integers(1, 2**31 - 2), 0])
 
     def save_own_variables(self, store: Any) -> None:
@@ -31,24 +41,33 @@ class SafeSaving(keras.Model):
 
     def save(self, filepath: files.PathLike, overwrite: bool = True, **kwargs: Any) -> None:
         """Save everything to a `.keras` file, which is replaced in one step."""
-        _write(super().save, filepath, overwrite, kwargs)
+        self._write(super().save, filepath, overwrite, kwargs)
 
     def save_weights(self, filepath: files.PathLike, overwrite: bool = True, **kwargs: Any) -> None:
         """Save the whole training state to a `.weights.h5` file, which is replaced in one step."""
-        _write(super().save_weights, filepath, overwrite, kwargs)
+        self._write(super().save_weights, filepath, overwrite, kwargs)
 
-    def _seed_states(self) -> list[keras.Variable]:
-        return [variable for variable in self.variables if variable.name == "seed_generator_state"]
+    def export(
+        self, filepath: files.PathLike, format: str = "tf_saved_model", verbose: Any = None
+    ) -> None:
+        """Write the generator as a SavedModel with `serve(z)` and `sample(n, seed)`."""
+        expected = '"tf_saved_model"; `gan.generator.export` offers the others'
+        require(format == "tf_saved_model", "format", format, expected)
+        if self.workers.is_chief:
+            self.sampler.export(filepath)
 
-    def _own_state(self) -> list[keras.Variable]:
-        return [*self._non_trainable_variables, *self._seed_states()]
+    def _own_state(self) -> list[Any]:
+        counts = [self.sampler.class_counts] if self.sampler.classes else []
+        return [*self._non_trainable_variables, *inspection.seed_states(self), *counts]
 
-
-def _write(
-    save: Callable[..., None], path: files.PathLike, overwrite: bool, options: dict[str, Any]
-) -> None:
-    if "://" in str(path) or not overwrite:  # Keras uploads to a bucket, or asks first.
-        save(path, overwrite, **options)
-        return
-    with files.replacing(path) as draft:
-        save(draft, **options)
+    def _write(
+        self, save: Callable[..., None], path: files.PathLike, overwrite: bool, options: dict
+    ) -> None:
+        if not self.workers.is_chief:
+            return
+        # Keras uploads to a bucket, asks first, or adds to a folder that may hold other files.
+        if "://" in str(path) or not overwrite or options.get("zipped") is False:
+            save(path, overwrite, **options)
+            return
+        with files.replacing(path) as draft:
+            save(draft, **options)

@@ -1,17 +1,8 @@
-"""Scores of generated samples, and the feature networks that they use."""
+"""Scores of generated samples, and the feature networks that they use.
 
-from lalpha_keras.metrics.features import FeatureNetwork
-from lalpha_keras.metrics.fid import fid
-from lalpha_keras.metrics.modes import ring_modes, stacked_modes
-from lalpha_keras.metrics.paper_fid import paper_fid
-from lalpha_keras.metrics.scoreboard import METRICS, Scoreboard
+Names load on first use, so that `catalog` can be read without waiting for TensorFlow.
+"""
 
-__all__ = [
-    "METRICS",
-    "FeatureNetwork",
-    "Scoreboard",
-    "fid",
-    "paper_fid",
-    "ring_modes",
-    "stacked_modes",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

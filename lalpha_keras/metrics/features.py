@@ -1,76 +1,140 @@
-"""Feature networks: the shipped `digits` classifier, or any Keras model."""
+"""The one preprocessing that real and generated images pass through, into a feature network."""
 
+import contextlib
 import functools
 import hashlib
-import importlib.resources
+import zipfile
+from typing import Any, NamedTuple
 
-import keras
 import numpy as np
 import tensorflow as tf
+from tqdm import tqdm
 
-from lalpha_keras import pixels
+from lalpha_keras import files, pixels
 from lalpha_keras.errors import require
-from lalpha_keras.metrics.images import Images
-from lalpha_keras.networks.fast.twin import accelerate
+from lalpha_keras.metrics import extractors
+from lalpha_keras.metrics.examples import Examples
 
-NAMES = ("digits",)
+MAX_FEATURES = 8192
+_CACHED_SETS = 32
 
 
-@functools.cache
-def digit_classifier() -> keras.Model:
-    """Return the classifier that `train_digits.py` made: 32x32x1 in [-1, 1] to 10 logits."""
-    return keras.saving.load_model(str(importlib.resources.files(__package__) / "digits.keras"))
+class Activations(NamedTuple):
+    """A row of features for each image, and of logits for each image or each of its channels."""
+
+    features: np.ndarray
+    logits: np.ndarray
 
 
 class FeatureNetwork:
-    """Maps images to a row of features each.
+    """Maps images to activations.
 
-    The model gets images in [-1, 1], resized if its input has a size. Gray is repeated for a
-    model of three channels. For a model of one, colour channels go through one at a time, and
-    their features are joined and divided by √channels, so gray scores the same as tiled RGB.
+    The model gets images rounded to 8 bits, in [-1, 1], and resized bilinearly if its input has
+    a size. Gray is repeated for a model of three channels. For a model of one, colour channels
+    go through one at a time, and their features are joined and divided by √channels, so gray
+    scores the same as tiled RGB.
 
     Args:
-        model: "digits", the 128 features before that classifier's last layer, or a Keras model.
+        model: "digits", "inception", "tfgan", a Keras model, or the path of a `.keras` file or
+            a SavedModel. A model returns its features, (features, logits), or a dictionary
+            with "features" or "pool_3", and perhaps "logits".
         batch_size: How many images go through at once; it does not change the result.
 
     Attributes:
-        name: What to record beside a score. For a Keras model it has a hash of the weights.
+        name: What to record beside a score. For a user's model it has a hash of the weights.
+        flops: What one image costs, where that can outweigh training.
     """
 
-    def __init__(self, model: str | keras.Model, batch_size: int = 250) -> None:
-        if isinstance(model, keras.Model):
-            digest = hashlib.sha256(b"".join(weight.tobytes() for weight in model.get_weights()))
-            self.name = f"{model.name}@{digest.hexdigest()[:8]}"
-        else:
-            require(model in NAMES, "features", model, f"a Keras model or {', '.join(NAMES)}")
-            self.name = model
-            model = keras.Sequential([keras.Input((32, 32, 1)), *digit_classifier().layers[:-2]])
-        self._input_shape = getattr(model, "input_shape", (None,) * 4)[1:]
+    def __init__(self, model: extractors.Source, batch_size: int | None = None) -> None:
+        self.name, self._input_shape, load, self.flops = extractors.find(model)
         is_for_images = len(self._input_shape) == 3
         require(is_for_images, "The feature network's input", self._input_shape, "an image")
-        self._model, self._batch_size = accelerate(model), batch_size
-        self._graph = tf.function(self._features, autograph=False)
+        self._load, self._batch_size = functools.cache(load), batch_size
+        self._graph = tf.function(self._activations, autograph=False)
 
-    def __call__(self, images: Images) -> np.ndarray:
-        """Return float32 features of shape (count, features)."""
-        batches = images.batches(self._batch_size, pixels.SIGNED, "float32")
-        return np.concatenate([self._graph(batch).numpy() for batch in batches])
+    def __call__(self, images: Examples) -> Activations:
+        """Return the images' float32 activations."""
+        self._load()  # Outside the graph.
+        side = max(*images.shape[:2], self._input_shape[0] or 0)
+        size = self._batch_size or max(4, 256_000 // side**2)
+        rows = []
+        with tqdm(None, self.name, images.count, False, delay=2, unit="image", disable=None) as bar:
+            for batch in images.levels(size):
+                rows.append([output.numpy() for output in self._graph(batch)])
+                bar.update(len(batch))
+        return Activations(*map(np.concatenate, zip(*rows, strict=True)))
 
-    def _features(self, images: tf.Tensor) -> tf.Tensor:
+    def cached(self, images: Examples) -> np.ndarray:
+        """Return the images' features, from the disk if they have been computed before."""
+        # Equal weights need not mean an equal network, so its output is part of the key.
+        probe = self(images.first(2)).features.tobytes()
+        key = hashlib.sha256(f"{self.name} {images.digest()}".encode() + probe).hexdigest()
+        path = files.cache_folder("features") / f"{key}.npz"
+        with files.locked(path):
+            damage = OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile
+            with contextlib.suppress(*damage), path.open("rb") as file:
+                path.touch()
+                return np.load(file)["features"]
+            features = self(images).features
+            with files.replacing(path) as draft:
+                np.savez(draft, features=features)
+        with contextlib.suppress(FileNotFoundError):  # Another process is tidying up too.
+            by_age = sorted(path.parent.glob("*.npz"), key=lambda entry: entry.stat().st_mtime)
+            for stale in by_age[:-_CACHED_SETS]:
+                stale.unlink()
+        return features
+
+    def _activations(self, levels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        images = pixels.rescale(tf.cast(levels, tf.float32), pixels.BYTES, pixels.SIGNED)
         (count, *size, channels), (*wanted_size, wanted_channels) = images.shape, self._input_shape
         if self.name == "digits" and size != wanted_size:
-            images = (
-                tf.image.resize(images, (28, 28), antialias=True) if size != [28, 28] else images
-            )
-            images = tf.pad(images, [(0, 0), (2, 2), (2, 2), (0, 0)], constant_values=-1)
-        elif None not in wanted_size and size != wanted_size:
-            images = tf.image.resize(images, wanted_size, antialias=True)
+            padding = [(0, 0), (2, 2), (2, 2), (0, 0)]
+            images = tf.pad(_resized(images, [28, 28]), padding, constant_values=-1)
+        elif None not in wanted_size:
+            images = _resized(images, wanted_size)
 
         if wanted_channels == 1:
             planes = tf.reshape(tf.transpose(images, [0, 3, 1, 2]), [-1, *images.shape[1:3], 1])
-            features = self._model(planes, training=False) / channels**0.5
-        else:
-            wanted = wanted_channels or channels
-            require(channels in (1, wanted), "The images' channels", channels, f"1 or {wanted}")
-            features = self._model(tf.tile(images, [1, 1, 1, wanted // channels]), training=False)
-        return tf.reshape(tf.cast(features, tf.float32), [count, -1])
+            features, logits = _named_outputs(self._load()(planes))
+            return tf.reshape(features, [count, -1]) / channels**0.5, logits
+        wanted = wanted_channels or channels
+        require(channels in (1, wanted), "The images' channels", channels, f"1 or {wanted}")
+        return _named_outputs(self._load()(tf.tile(images, [1, 1, 1, wanted // channels])))
+
+
+@functools.cache
+def named(name: str) -> FeatureNetwork:
+    """Return a built-in network, which is loaded and compiled once in a process."""
+    return FeatureNetwork(name)
+
+
+def for_images(images: Examples, choice: extractors.Source | None) -> FeatureNetwork:
+    """Return the chosen network; by default `digits` for digits and `inception` for the rest.
+
+    Digits are what is 28x28 or 32x32 and at least 70% pure black, as MNIST is 81%.
+    """
+    if choice is None:
+        is_digits = images.shape[:2] in ((28, 28), (32, 32))
+        is_digits = is_digits and np.mean(next(images.levels(500)) == 0) >= 0.7
+        choice = "digits" if is_digits else "inception"
+    return named(choice) if choice in ("digits", "inception") else FeatureNetwork(choice)
+
+
+def _resized(images: tf.Tensor, size: list[Any]) -> tf.Tensor:
+    shrinks = images.shape[1] > size[0] or images.shape[2] > size[1]
+    return images if images.shape[1:3] == size else tf.image.resize(images, size, antialias=shrinks)
+
+
+def _named_outputs(outputs: Any) -> tuple[tf.Tensor, tf.Tensor]:
+    """Return the features and the logits as matrices; without logits, one of no columns."""
+    if isinstance(outputs, dict) and len(outputs) > 1:
+        keys = [key for key in ("features", "pool_3", "logits") if key in outputs]
+        expected = 'one tensor, or named "features" and "logits"'
+        require(set(keys) - {"logits"}, "The feature network's outputs", list(outputs), expected)
+        outputs = [outputs[key] for key in keys]
+    features, *more = (
+        tf.reshape(tf.cast(x, tf.float32), [tf.shape(x)[0], -1]) for x in tf.nest.flatten(outputs)
+    )
+    count, expected = features.shape[1] or 0, f"at most {MAX_FEATURES:,}; pool them"
+    require(count <= MAX_FEATURES, "The feature network's number of features", count, expected)
+    return features, more[-1] if more else features[:, :0]

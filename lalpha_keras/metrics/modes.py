@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 import scipy.special
 
-from lalpha_keras import pixels
 from lalpha_keras.datasets import ring
 from lalpha_keras.errors import require
-from lalpha_keras.metrics.features import FeatureNetwork, digit_classifier
-from lalpha_keras.metrics.images import Images
+from lalpha_keras.metrics.examples import Examples
+from lalpha_keras.metrics.features import named
 
 SAMPLES = 25_000
 
@@ -30,36 +29,15 @@ def ring_modes(real: Any, fake: Any) -> dict[str, float]:
     }
 
 
-def stacked_modes(
-    real: Any, fake: Any, value_range: pixels.Range | None = None
-) -> dict[str, float]:
-    """Score stacks of three digits, each array uint8 or floats in [-1, 1].
-
-    Returns:
-        `modes`, how many of the 1,000 triples the `digits` classifier finds, and `mode_kl`.
-    """
-    score = StackedModes(Images.of(real, value_range), FeatureNetwork("digits"))
-    return score(Images.of(fake, value_range))
+def triples(stacks: Examples) -> np.ndarray:
+    """Return the number, from 0 to 999, that the `digits` classifier reads in each stack."""
+    logits = named("digits")(stacks).logits
+    return logits.argmax(axis=1).reshape(-1, 3) @ [100, 10, 1]
 
 
-class StackedModes:
-    """`stacked_modes` against fixed real images, which are classified once."""
-
-    def __init__(self, real: Images, digits: FeatureNetwork) -> None:
-        self._digits = digits
-        self._real = self._triples(real)
-
-    def __call__(self, fake: Images) -> dict[str, float]:
-        """Return the scores of generated images."""
-        triples = self._triples(fake)
-        return {"modes": len(np.unique(triples)), "mode_kl": mode_kl(self._real, triples, 1000)}
-
-    def _triples(self, images: Images) -> np.ndarray:
-        shape = images.values.shape[1:]
-        require(shape[-1] == 3, "A stack of digits", shape, "of shape (height, width, 3)")
-        kernel, bias = digit_classifier().layers[-1].get_weights()
-        features = self._digits(images).reshape(-1, len(kernel)) * 3**0.5
-        return (features @ kernel + bias).argmax(axis=1).reshape(-1, 3) @ [100, 10, 1]
+def triple_modes(real: np.ndarray, fake: np.ndarray) -> dict[str, float]:
+    """Return `modes`, how many of the 1,000 triples were generated, and `mode_kl`."""
+    return {"modes": len(np.unique(fake)), "mode_kl": mode_kl(real, fake, 1000)}
 
 
 def mode_kl(real: np.ndarray, fake: np.ndarray, count: int) -> float:

@@ -1,56 +1,37 @@
 """Several scores from one set of generated samples, each with its protocol."""
 
-import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import keras
 import numpy as np
 
-from lalpha_keras import pixels
-from lalpha_keras.errors import require
-from lalpha_keras.metrics import modes
-from lalpha_keras.metrics.features import FeatureNetwork
-from lalpha_keras.metrics.fid import FID
-from lalpha_keras.metrics.images import Images
-from lalpha_keras.metrics.paper_fid import PaperFID, require_fits
-
-Scorer = Callable[[Any], float | dict[str, float]]
-
-
-@dataclasses.dataclass(frozen=True)
-class Metric:
-    """A score: which scorer gives it, what it applies to and which way is better."""
-
-    scorer: str
-    data: tuple[str, ...]
-    higher_is_better: bool = False
-
-
-METRICS = {
-    "fid": Metric("fid", ("images", "stacks")),
-    "paper_fid": Metric("paper_fid", ("images", "stacks")),
-    "modes": Metric("modes", ("points", "stacks"), higher_is_better=True),
-    "in_mode": Metric("modes", ("points",), higher_is_better=True),
-    "mode_kl": Metric("modes", ("points", "stacks")),
-}
+from lalpha_keras import files, pixels
+from lalpha_keras.errors import InputError, require
+from lalpha_keras.metrics import copies, extractors, modes, pixel_distance, tfgan
+from lalpha_keras.metrics.catalog import METRICS
+from lalpha_keras.metrics.examples import Examples
+from lalpha_keras.metrics.features import Activations, for_images
+from lalpha_keras.metrics.neighbours import PrecisionRecall
 
 
 class Scoreboard:
-    """Scores generated samples against real data.
+    """Scores generated samples against real data, whose share of the work is done once.
 
     Args:
-        real: Images as `fit` takes them, or the ring's points.
+        real: Images as `fit` takes them, or points.
         names: Which of `METRICS` to compute.
-        num_images: How many real and generated images `fid` and `paper_fid` compare. The real
-            ones are the same draw in every run, or all of them if there are fewer.
-        features: The feature network of `fid`.
+        num_images: How many real and generated examples are compared. The real ones are the
+            same draw in every run, or all of them if there are fewer.
+        features: What `FeatureNetwork` takes; by default "digits" for digits, else "inception".
+            A point's features are its coordinates.
         value_range: The values of black and white in `real`, if they need stating.
+        rows: Which of the real examples to use; by default all.
 
     Attributes:
         protocols: For each metric, what must be equal for two of its values to compare.
-        count: How many generated samples a call needs.
+        network: The feature network, if a score needs one.
+        available: How many real examples there are.
     """
 
     def __init__(
@@ -58,56 +39,115 @@ class Scoreboard:
         real: Any,
         names: Sequence[str],
         num_images: int = 10_000,
-        features: str | keras.Model = "digits",
+        features: extractors.Source | None = None,
         value_range: pixels.Range | None = None,
+        rows: np.ndarray | None = None,
     ) -> None:
-        self._real, self._features = np.asarray(real), features
-        shape = self._real.shape[1:]
-        self._is_image = pixels.is_image(shape)
-        kind = ("stacks" if shape[-1] == 3 else "images") if self._is_image else "points"
-        suited = [name for name, metric in METRICS.items() if kind in metric.data]
-        require(names and set(names) <= set(suited), "metrics", names, f"among {', '.join(suited)}")
         require(num_images >= 2, "num_images", num_images, "at least 2")
-        if self._is_image:
-            self._range = Images.of(self._real, value_range).value_range
+        self._all = Examples.of(real, value_range, rows)
+        order = np.random.default_rng(0).permutation(self._all.count)
+        self._drawn = Examples.of(real, value_range, order if rows is None else rows[order])
+        self.available = self._all.count
+        self._num_images, suited = num_images, _suited_to(self._all.shape)
+        require(names and set(names) <= set(suited), "metrics", names, f"among {', '.join(suited)}")
         if "paper_fid" in names:
-            require_fits(shape)
-        self.protocols = {name: self._protocol(name, num_images) for name in names}
-        self.count = max(protocol["generated"] for protocol in self.protocols.values())
-        self._scorers: dict[str, Scorer] = {}
+            pixel_distance.require_fits(self._all.shape)
+        self.network = None
+        if self._all.value_range and any(METRICS[name].space == "features" for name in names):
+            self.network = for_images(self._drawn, features)
+        if self.network and "inception_score" in names:
+            has_logits = self.network.flops or self.network(self._all.first(2)).logits.size
+            expected = "a network that also gives logits, for inception_score"
+            require(has_logits, "features", self.network.name, expected)
+        self.protocols = {name: self._protocol(name) for name in names}
 
-    def __call__(self, fake: np.ndarray, value_range: pixels.Range) -> dict[str, float]:
-        """Return each score of `count` generated samples, whose pixels have this range."""
-        scores: dict[str, float] = {}
-        for name, protocol in self.protocols.items():
-            if name not in scores:
-                if name not in self._scorers:  # Only now, so that training starts at once.
-                    self._scorers[name] = self._scorer(METRICS[name].scorer, protocol["real"])
-                samples: Any = fake[: protocol["generated"]]
-                if self._is_image:
-                    samples = Images(samples.reshape(*samples.shape[:3], -1), value_range)
-                result = self._scorers[name](samples)
-                scores |= result if isinstance(result, dict) else {name: result}
-        return {name: scores[name] for name in self.protocols}
+    def __call__(
+        self, fake: Examples, names: Sequence[str] = (), picture: files.PathLike | None = None
+    ) -> dict[str, float]:
+        """Return these scores, by default all, and draw the memorisation check in `picture`."""
+        if fake.shape != self._all.shape:
+            raise InputError(
+                f"The generated examples have shape {fake.shape}; the real ones {self._all.shape}."
+            )
+        names, compared = names or list(self.protocols), fake.first(self._num_images)
+        activations = functools.cache(lambda: self._activations(compared))
+        scorers = {
+            "fid": lambda: tfgan.fid(self._features, activations().features),
+            "kid": lambda: tfgan.kid(self._features, activations().features),
+            "inception_score": lambda: tfgan.inception_score(activations().logits),
+            "precision_recall": lambda: self._precision_recall(activations().features),
+            "paper_fid": lambda: self._paper_fid(compared),
+            "memorisation": lambda: self._memorisation(compared.first(copies.SAMPLES), picture),
+            "modes": lambda: self._modes(fake.first(modes.SAMPLES)),
+        }
+        scores: dict[str, Any] = {}
+        for scorer in dict.fromkeys(METRICS[name].scorer for name in names):
+            result = scorers[scorer]()
+            scores |= result if isinstance(result, dict) else {scorer: result}
+        return {name: scores[name] for name in names}
 
-    def _protocol(self, name: str, num_images: int) -> dict[str, Any]:
-        scorer = METRICS[name].scorer
-        count = modes.SAMPLES if scorer == "modes" else num_images
-        if scorer == "fid":
-            features = self._network.name
-        else:
-            features = {"paper_fid": "pixels"}.get(scorer, "digits" if self._is_image else "points")
-        return {"features": features, "real": min(count, len(self._real)), "generated": count}
+    def count(self, names: Sequence[str] = ()) -> int:
+        """Return how many generated samples these scores need, by default all."""
+        return max(self.protocols[name]["generated"] for name in names or self.protocols)
+
+    def _protocol(self, name: str) -> dict[str, Any]:
+        space, real, generated = METRICS[name].space, self._num_images, self._num_images
+        if space == "modes":
+            space, real, generated = "digits", modes.SAMPLES, modes.SAMPLES
+        elif space == "features" and self.network:
+            space = self.network.name
+        if name == "memorisation":
+            real, generated = self._all.count, min(generated, copies.SAMPLES)
+        return {
+            "features": space if self._all.value_range else "points",
+            "real": 0 if name == "inception_score" else min(real, self._all.count),
+            "generated": generated,
+        }
+
+    def _activations(self, examples: Examples) -> Activations:
+        if self.network:
+            return self.network(examples)
+        return Activations(_points(examples), np.empty(0))
+
+    def _memorisation(self, fake: Examples, picture: files.PathLike | None) -> float:
+        nearest = copies.Nearest(self._all, fake)
+        if picture:
+            nearest.save_picture(picture)
+        return nearest.share_of_copies()
+
+    def _modes(self, fake: Examples) -> dict[str, float]:
+        if fake.value_range:
+            return modes.triple_modes(self._triples, modes.triples(fake))
+        return modes.ring_modes(_points(self._drawn.first(modes.SAMPLES)), _points(fake))
+
+    # These wait for their first use, so that training starts at once.
 
     @functools.cached_property
-    def _network(self) -> FeatureNetwork:
-        return FeatureNetwork(self._features)
+    def _features(self) -> np.ndarray:
+        real = self._drawn.first(self._num_images)
+        return self.network.cached(real) if self.network else _points(real)
 
-    def _scorer(self, scorer: str, count: int) -> Scorer:
-        chosen = self._real[np.sort(np.random.default_rng(0).permutation(len(self._real))[:count])]
-        if not self._is_image:
-            return functools.partial(modes.ring_modes, chosen)
-        real = Images.of(chosen, self._range)
-        if scorer == "modes":
-            return modes.StackedModes(real, FeatureNetwork("digits"))
-        return FID(real, self._network) if scorer == "fid" else PaperFID(real)
+    @functools.cached_property
+    def _precision_recall(self) -> PrecisionRecall:
+        return PrecisionRecall(self._features)
+
+    @functools.cached_property
+    def _paper_fid(self) -> pixel_distance.PaperFID:
+        return pixel_distance.PaperFID(self._drawn.first(self._num_images))
+
+    @functools.cached_property
+    def _triples(self) -> np.ndarray:
+        return modes.triples(self._drawn.first(modes.SAMPLES))
+
+
+def _suited_to(shape: tuple[int, ...]) -> list[str]:
+    if pixels.is_image(shape):
+        unsuited = {"in_mode"} if shape[-1] == 3 else {"in_mode", "modes", "mode_kl"}
+    else:
+        unsuited = {"paper_fid", "memorisation", "inception_score"}
+        unsuited |= set() if shape == (2,) else {"in_mode", "modes", "mode_kl"}
+    return [name for name in METRICS if name not in unsuited]
+
+
+def _points(examples: Examples) -> np.ndarray:
+    return next(examples.batches(examples.count))

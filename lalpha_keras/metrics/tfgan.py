@@ -1,4 +1,4 @@
-"""Load the installed TF-GAN's scores.
+"""FID, KID and the Inception Score, computed by the installed TF-GAN.
 
 `import tensorflow_gan` fails under Keras 3, because its `__init__` uses `tf.estimator`. The
 module with the scores does not, so it is imported beneath empty parent packages, which are
@@ -12,7 +12,36 @@ import sys
 import warnings
 from types import ModuleType
 
+import numpy as np
+import tensorflow as tf
+from tensorflow.python.util import deprecation
+
 _PARENTS = "tensorflow_gan", "tensorflow_gan.python", "tensorflow_gan.python.eval"
+
+
+def fid(real: np.ndarray, fake: np.ndarray) -> float:
+    """Return the Fréchet distance between Gaussians fitted to two sets of features."""
+    distance = classifier_metrics().frechet_classifier_distance_from_activations
+    score = distance(real.astype(float), fake.astype(float))
+    return float(np.maximum(score, 0))  # Rounding can take equal sets just below 0.
+
+
+def kid(real: np.ndarray, fake: np.ndarray) -> float:
+    """Return the unbiased estimate of the squared MMD with a cubic kernel; it can be below 0."""
+    # TF-GAN averages over consecutive blocks, which must not be sorted by class, and each of
+    # which needs two examples of the smaller set.
+    random, (few, many) = np.random.default_rng(0), sorted(map(len, (real, fake)))
+    shuffled = (tf.constant(random.permutation(x), tf.float64) for x in (real, fake))
+    block = max(1024, -(-many // (few // 2)))
+    with deprecation.silence():
+        return float(
+            classifier_metrics().kernel_classifier_distance_from_activations(*shuffled, block)
+        )
+
+
+def inception_score(logits: np.ndarray) -> float:
+    """Return exp E KL(p(class | x) ‖ p(class)), over all the samples at once."""
+    return float(classifier_metrics().classifier_score_from_logits(logits.astype(float)))
 
 
 @functools.cache

@@ -1,20 +1,38 @@
-"""Build what the settings describe: the data, the losses and the GAN."""
+"""Build what the settings describe: the losses, the GAN and where it runs."""
+
+import functools
+import os
 
 import keras
+import tensorflow as tf
 
 from lalpha_keras import datasets, losses, networks
+from lalpha_keras.errors import InputError
 from lalpha_keras.gan.model import LAlphaGAN
-from lalpha_keras.runs import loss_spec
+from lalpha_keras.runs import defaults, loss_spec
 from lalpha_keras.runs.settings import Settings
 
 Loss = losses.CPELoss | losses.Objective
 
 
-def load_data(settings: Settings) -> datasets.Dataset:
-    """Return the training data."""
-    return datasets.load(
-        settings.dataset, settings.data_dir, settings.image_size, settings.data_seed
-    )
+@functools.cache
+def strategy(name: str | None) -> tf.distribute.Strategy:
+    """Return the strategy. A cluster's must be made before TensorFlow computes anything."""
+    if name == "mirrored":
+        devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+        return tf.distribute.MirroredStrategy(devices)
+    if name == "multi_worker":
+        try:
+            cluster = tf.distribute.cluster_resolver.TFConfigClusterResolver()
+            cluster.cluster_spec().task_address(cluster.task_type, cluster.task_id)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            found = os.getenv("TF_CONFIG")
+            raise InputError(
+                '--strategy=multi_worker needs $TF_CONFIG, as {"cluster": {"worker": ["HOST:PORT", '
+                f'...]}}, "task": {{"type": "worker", "index": 0}}}}; found {found}.'
+            ) from error
+        return tf.distribute.MultiWorkerMirroredStrategy(cluster)
+    return tf.distribute.get_strategy()
 
 
 def build_losses(settings: Settings) -> tuple[Loss, Loss]:
@@ -26,14 +44,25 @@ def build_losses(settings: Settings) -> tuple[Loss, Loss]:
     )
 
 
-def build_gan(settings: Settings, shape: tuple[int, ...]) -> LAlphaGAN:
-    """Return a compiled GAN for examples of this shape, from resolved settings."""
+def build_gan(settings: Settings, data: datasets.Dataset) -> LAlphaGAN:
+    """Return a compiled GAN for the data, from resolved settings."""
+    are_own_points = data.images.ndim == 2 and settings.dataset not in defaults.BUILT_IN
     previous = keras.config.dtype_policy()
     keras.config.set_dtype_policy(settings.precision)
     try:
         pair = networks.build(
-            str(settings.architecture), shape, settings.latent_size, settings.seed
+            str(settings.architecture),
+            data.images.shape[1:],
+            settings.latent_size,
+            settings.seed,
+            width=settings.width,
+            classes=len(data.classes) * settings.conditional,
+            points=data.images if are_own_points else None,
         )
+    except InputError as error:
+        raise InputError(
+            f"--architecture={settings.architecture} does not suit: {error}"
+        ) from error
     finally:
         keras.config.set_dtype_policy(previous)
     gp_coef = settings.gp_coef if settings.gp else 0.0

@@ -1,15 +1,18 @@
 """Draw a run's learning curves."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from lalpha_keras import files
+from lalpha_keras.metrics.catalog import METRICS
 
 
 def label(name: str, protocol: dict[str, Any]) -> str:
-    """Return a score's name for people: a Fréchet distance always says what it was taken on."""
-    return f"{name} ({protocol['features']})" if name.endswith("fid") else name
+    """Return a score's name for people: one on features or pixels says which it was taken on."""
+    says_space = METRICS[name].space == "features" or name == "paper_fid"
+    return f"{name} ({protocol['features']})" if says_space else name
 
 
 def save(
@@ -20,11 +23,15 @@ def save(
 
     titles = {"d_loss": "d_loss", "g_loss": "g_loss"}
     titles |= {name: label(name, protocol) for name, protocol in protocols.items()}
-    figure = Figure(figsize=(3.2 * len(titles), 3), dpi=90, layout="tight")
-    for axes, (name, title) in zip(figure.subplots(1, len(titles)), titles.items(), strict=True):
+    rows = math.ceil(len(titles) / 5)
+    columns = math.ceil(len(titles) / rows)
+    figure = Figure(figsize=(3.2 * columns, 3 * rows), dpi=90, layout="tight")
+    for number, (name, title) in enumerate(titles.items(), 1):
+        axes = figure.add_subplot(rows, columns, number)
         points = np.array([(row["epoch"], row[name]) for row in history])
         axes.plot(*points[np.isfinite(points[:, 1])].T, marker=".", markersize=4)
-        axes.set(title=title, xlabel="epoch")
+        axes.set_title(title, parse_math=False)
+        axes.set(xlabel="epoch", xlim=(0, len(history) + 1))
         axes.locator_params(axis="x", integer=True, min_n_ticks=1)
         axes.grid(alpha=0.3)
         if name.endswith("fid"):

@@ -57,8 +57,16 @@ def setting(group: str, default: Any, text: str, check: Check = ANY, fixed: bool
     return dataclasses.field(default=default, metadata=metadata)
 
 
+def like(declared: type, name: str, text: str | None = None) -> Any:
+    """Return an optional field with another dataclass's check, and by default its help text."""
+    known = {field.name: field.metadata for field in dataclasses.fields(declared)}[name]
+    return setting(known["group"], None, text or known["help"], known["check"])
+
+
 def value_type(field: dataclasses.Field[Any]) -> type:
-    """Return bool, int, float or str."""
+    """Return bool, int, float or str; or tuple, for the texts of a flag that can be repeated."""
+    if typing.get_origin(field.type) is tuple:
+        return tuple
     return typing.cast(type, (typing.get_args(field.type) or [field.type])[0])
 
 

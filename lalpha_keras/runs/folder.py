@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from lalpha_keras.gan.sampling import Sampler
 
 FORMAT_VERSION = 1
+_NEEDED = {"status", "epochs", "settings", "data", "protocols"}
 
 
 class RunFolder:
@@ -33,6 +34,8 @@ class RunFolder:
         self.checkpoint = self.path / "checkpoints" / "latest.keras"
         self.generator = self.path / "generator.keras"
         self.saved_model = self.path / "saved_model"
+        self.memorisation = self.path / "memorisation.png"
+        self.tensorboard = self.path / "tensorboard"
 
     def read_summary(self) -> dict[str, Any]:
         """Return `summary.json`."""
@@ -41,6 +44,8 @@ class RunFolder:
         try:
             summary = json.loads(self.summary.read_text(encoding="utf-8-sig"))
             is_newer = summary["format_version"] > FORMAT_VERSION
+            if not is_newer and (missing := _NEEDED - summary.keys()):
+                raise KeyError(*sorted(missing))
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self.summary} is damaged: {error!r}.") from error
         if is_newer:
@@ -52,57 +57,75 @@ class RunFolder:
 
     def sampler(self) -> "Sampler":
         """Return a sampler of the best epoch's generator. This runs none of the run's own code."""
-        status = self.read_summary()["status"]
+        summary = self.read_summary()
         if not self.generator.is_file():
-            raise InputError(f"{self.path} has no generator: it is {status}, with no scored epoch.")
+            raise InputError(
+                f"{self.generator} is missing; the run has done {summary['epochs']} epochs."
+            )
         load_tensorflow()
         import keras
 
         from lalpha_keras.gan.sampling import Sampler
 
         try:
-            return Sampler(keras.saving.load_model(self.generator, compile=False, safe_mode=True))
+            sampler = Sampler(
+                keras.saving.load_model(self.generator, compile=False, safe_mode=True)
+            )
         except Exception as error:  # Keras, zipfile and h5py each have their own.
             reason = str(error).partition("\n")[0]
             raise InputError(f"{self.generator} could not be loaded: {reason}") from error
+        sampler.class_counts.assign(list(summary["data"].get("classes", {}).values()))
+        return sampler
 
-    def require_compatible(self, settings: Settings, fingerprint: str | None = None) -> None:
-        """Refuse to go on unless the folder is new, or holds this very run."""
+    def require_compatible(self, settings: Settings, facts: dict[str, Any] | None = None) -> None:
+        """Refuse to go on unless the folder is new, or holds this very run.
+
+        Args:
+            settings: Resolved settings.
+            facts: The summary's "data" and "protocols", as far as they are known yet.
+        """
         way_out = "Choose another --out_dir."
         if not self.summary.exists():
-            if self.path.is_file() or any(self.path.glob("[!.]*")):
-                raise InputError(f"{self.path} holds other files, and is not a run. {way_out}")
+            if any(x.is_file() for x in (self.path, *self.path.parents)) or any(
+                self.path.glob("[!.]*")
+            ):
+                raise InputError(f"{self.path} holds other files, or is in one. {way_out}")
             return
-        summary = self.read_summary()
-        stored, given = summary["settings"], saved_form(settings)
+        summary, facts = self.read_summary(), facts or {}
+        stored = Settings().saved_form() | summary["settings"]
         differences = [
-            f"{name} is {stored.get(name)} there and {given[name]} here"
-            for name in (x.name for x in dataclasses.fields(settings) if x.metadata["fixed"])
-            if stored.get(name) != given[name]
+            f"{name} is {stored[name]} there and {value} here"
+            for name, value in settings.identity().items()
+            if stored[name] != value
         ]
-        if fingerprint not in (None, summary["data"]["fingerprint"]):
+        if facts.get("data", summary["data"]) != summary["data"]:
             differences.append("the data has another fingerprint")
+        elif facts.get("protocols", summary["protocols"]) != summary["protocols"]:
+            differences.append(f"it was scored as {summary['protocols']}")
         if differences:
             raise InputError(f"{self.path} holds another run: {'; '.join(differences)}. {way_out}")
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """Be the folder's only writer. The system frees the lock if the process dies."""
-        import filelock
-
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
-        except filelock.Timeout as error:
-            raise InputError(f"Another process is training in {self.path}.") from error
-        with lock:
-            yield
+    def is_done(self, settings: Settings) -> bool:
+        """Say whether the run has collapsed, or finished as many epochs as the settings ask."""
+        if not self.summary.exists():
+            return False
+        summary = self.read_summary()
+        is_finished = summary["status"] == "finished" and summary["epochs"] >= settings.n_epochs
+        return is_finished or summary["status"] == "collapsed"
 
 
-def saved_form(settings: Settings) -> dict[str, Any]:
-    """Return the settings for JSON, which has no infinity."""
-    values = dataclasses.asdict(settings)
-    return {name: "inf" if value == float("inf") else value for name, value in values.items()}
+@contextlib.contextmanager
+def lock(folder: Path) -> Iterator[None]:
+    """Be a folder's only writer. The system frees the lock if the process dies."""
+    import filelock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout as error:
+        raise InputError(f"Another process is training in {folder}.") from error
+    with held:
+        yield
 
 
 def flag_file(settings: Settings) -> str:

@@ -1,4 +1,4 @@
-"""Time each epoch, and report progress on standard error."""
+"""Time each epoch, and report progress on standard error and to TensorBoard."""
 
 import math
 import sys
@@ -6,9 +6,12 @@ import time
 from typing import Any
 
 import keras
+import tensorflow as tf
 from tqdm import tqdm
 
+from lalpha_keras.callbacks.samples import Samples
 from lalpha_keras.runs.curves import label
+from lalpha_keras.runs.folder import RunFolder
 
 
 class Stamp(keras.callbacks.Callback):
@@ -74,3 +77,24 @@ class Progress(keras.callbacks.Callback):
         """Clear the bar away."""
         if self._bar is not None:
             self._bar.close()
+
+
+class TensorBoard(keras.callbacks.Callback):
+    """Logs each epoch's losses, scores and picture. Keras's own would log skipped scores as NaN."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        super().__init__()
+        self._folder, self._writer = folder, None
+
+    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
+        """Write, and flush."""
+        writer = self._writer = self._writer or tf.summary.create_file_writer(
+            str(self._folder.tensorboard)
+        )
+        with writer.as_default(step=epoch + 1):
+            for name, value in logs.items():
+                if not math.isnan(value):
+                    tf.summary.scalar(name, value)
+            if (picture := Samples.path(self._folder.samples, epoch)).exists():
+                tf.summary.image("samples", tf.io.decode_png(picture.read_bytes())[None])
+        writer.flush()

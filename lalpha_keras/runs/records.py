@@ -19,10 +19,9 @@ import numpy as np
 
 from lalpha_keras import __version__, files
 from lalpha_keras.callbacks.checkpoint import Checkpoint
-from lalpha_keras.gan.sampling import Sampler
-from lalpha_keras.metrics.scoreboard import METRICS
+from lalpha_keras.metrics.catalog import METRICS
 from lalpha_keras.runs import curves
-from lalpha_keras.runs.folder import FORMAT_VERSION, RunFolder, flag_file, saved_form
+from lalpha_keras.runs.folder import FORMAT_VERSION, RunFolder, flag_file
 from lalpha_keras.runs.settings import Settings
 
 Row = dict[str, float]
@@ -65,10 +64,10 @@ class Records(keras.callbacks.Callback):
         """Write what takes too long to do every epoch."""
         if self._checkpoint.history:
             self._draw_curves()
-        if self._best() and not self._folder.saved_model.exists():
-            Sampler(keras.saving.load_model(self._folder.generator)).export(
-                self._folder.saved_model
-            )
+        if self._folder.generator.exists() and not self._folder.saved_model.exists():
+            # The live sampler is compiled already. Training is over, so its weights are free.
+            self.model.sampler.generator.load_weights(self._folder.generator)
+            self.model.export(self._folder.saved_model)
 
     def write_summary(self, status: str, reason: str | None = None) -> dict[str, Any]:
         """Write and return `summary.json`."""
@@ -80,15 +79,18 @@ class Records(keras.callbacks.Callback):
             "reason": reason,
             "epochs": len(self._checkpoint.history),
             "best_epoch": best and best["epoch"],
-            "best_scores": best and {name: best[name] for name in self._names},
-            "last_scores": {name: scored[-1][name] for name in self._names} if scored else None,
+            "best_scores": best and self._scores_of(best),
+            "last_scores": self._scores_of(scored[-1]) if scored else None,
             **self._facts,
-            "settings": saved_form(self._settings),
+            "settings": self._settings.saved_form(),
             "versions": {"lalpha-keras": __version__, "python": platform.python_version()}
             | {name: _version(name) for name in packages},
         }
         files.write_text(self._folder.summary, json.dumps(summary, indent=2) + "\n")
         return summary
+
+    def _scores_of(self, row: Row) -> dict[str, float | None]:
+        return {name: None if math.isnan(row[name]) else row[name] for name in self._names}
 
     def _scored(self) -> list[Row]:
         return [row for row in self._checkpoint.history if not math.isnan(row[self._names[0]])]
@@ -101,10 +103,10 @@ class Records(keras.callbacks.Callback):
 
     def _write_epoch(self) -> None:
         history, folder = self._checkpoint.history, self._folder
-        if self._best() is history[-1]:
+        if (self._best() or history[-1]) is history[-1]:  # Until there is a score, the latest.
             files.remove_folder(folder.saved_model)  # It would be of an earlier epoch.
             with files.replacing(folder.generator) as draft:
-                self.model.generator.save(draft)
+                self.model.sampler.generator.save(draft)
         with files.replacing(folder.scores) as draft:
             np.save(draft, np.array([row[self._names[0]] for row in history], float))
         columns = ["epoch", "d_loss", "g_loss", *self._names, "train_seconds", "score_seconds"]

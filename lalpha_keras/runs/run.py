@@ -1,32 +1,41 @@
 """Start a run. Everything that can be refused without TensorFlow is refused first."""
 
+import os
 import sys
 from typing import TYPE_CHECKING, Any
 
+from lalpha_keras.runs import data
 from lalpha_keras.runs.folder import RunFolder
+from lalpha_keras.runs.memory import Memory
 from lalpha_keras.runs.settings import Settings
-from lalpha_keras.runs.startup import load_tensorflow
+from lalpha_keras.runs.startup import load_tensorflow, thread_limits
 
 if TYPE_CHECKING:
     from lalpha_keras.runs.training import Training
 
 
-def train(settings: Settings) -> dict[str, Any]:
-    """Train in the settings' run folder, resuming if it has begun, and return its summary."""
-    return _prepare(settings).run()
+def train(settings: Settings, memory: Memory | None = None) -> dict[str, Any]:
+    """Train in the settings' run folder, resuming if it has begun, and return its summary.
+
+    Runs that are given one `memory` share their data and compiled steps where they can, with
+    the same results.
+    """
+    return prepare(settings, memory or Memory()).run()
 
 
 def describe(settings: Settings) -> str:
     """Check the settings, the data and the folder, and say what `train` would do."""
-    return _prepare(settings).describe()
+    return prepare(settings, Memory()).describe()
 
 
-def _prepare(settings: Settings) -> "Training":
-    settings = settings.resolved()
+def prepare(settings: Settings, memory: Memory) -> "Training":
+    """Build and check everything, and write nothing."""
+    os.environ.update(thread_limits(settings.threads))
+    settings = data.resolve(settings, memory)
     RunFolder(str(settings.out_dir)).require_compatible(settings)
     for flag in settings.without_effect():
         print(f"Warning: {flag} has no effect with these losses; see --help.", file=sys.stderr)
     load_tensorflow()
     from lalpha_keras.runs.training import Training
 
-    return Training(settings)
+    return Training(settings, memory)

@@ -2,11 +2,15 @@
 
 import dataclasses
 import functools
+import math
+import os
 import re
 from pathlib import Path
 from typing import Any, Self
 
 from lalpha_keras.errors import require
+from lalpha_keras.metrics.catalog import METRICS
+from lalpha_keras.runs import defaults
 from lalpha_keras.runs.declare import (
     DECAY,
     FRACTION,
@@ -20,6 +24,7 @@ from lalpha_keras.runs.declare import (
     one_of,
     setting,
     some_of,
+    value_type,
 )
 
 _loss, _data, _nets, _training, _scores, _run = (
@@ -29,21 +34,14 @@ _loss, _data, _nets, _training, _scores, _run = (
 _ALPHA = Check(lambda value: value > 0, "above 0, or inf")
 _SPEC = "module:Name(arguments)"
 
-# Each paper's protocol: what None means for the networks that the paper used.
-_PROTOCOL_FIELDS = "gen_lr", "dis_lr", "beta_1", "beta_2", "epsilon", "batch_size", "update"
-_L_ALPHA_PROTOCOL = 2e-4, 2e-4, 0.5, 0.999, 1e-7, 100, "simultaneous"
-_PROTOCOLS = {
-    "ring": (1e-4, 1e-4, 0.9, 0.999, 1e-8, 128, "alternating"),
-    "stacked": (1e-3, 1e-3, 0.9, 0.99, 1e-8, 64, "alternating"),
-}
-# For each data set: its epochs, its default metrics and any others that suit it.
-_DATASETS = {
-    "mnist": (250, "paper_fid,fid", ""),
-    "mnist-5k": (250, "paper_fid,fid", ""),
-    "cifar10": (500, "paper_fid", ""),
-    "stacked-mnist": (500, "paper_fid,fid", ",modes,mode_kl"),
-    "ring": (400, "modes,in_mode,mode_kl", ""),
-}
+_SIZE = Check(
+    lambda value: bool(re.fullmatch(r"[1-9]\d{0,3}([xX×][1-9]\d{0,3})?", str(value))),
+    "a side, as 64, or a height and a width, as 64x48",
+)
+_RANGE = Check(
+    lambda value: bool(re.fullmatch(r"(-?\d+(\.\d+)?), ?(-?\d+(\.\d+)?)", value)),
+    "two numbers, as 0,4095",
+)
 _READ_BY_GAN_TYPE = {
     "alpha": {"alpha_d", "alpha_g"},
     "lk": {"k", "shifted", "loss_type", "lk_real", "lk_fake", "lk_target"},
@@ -76,18 +74,40 @@ class Settings(Declared):
     gp: bool = _loss(False, "Add the gradient penalty on real samples.")
     gp_coef: float = _loss(5.0, "The penalty's weight.", NOT_NEGATIVE)
 
-    dataset: str = _data("mnist", "What to train on.", one_of(*_DATASETS))
+    dataset: str = _data(
+        "mnist",
+        f"{', '.join(defaults.BUILT_IN)}; or the path of a folder of images, a zip or tar of one, "
+        "or an .npy, .npz, IDX or CSV file.",
+        fixed=False,  # The data may move; its fingerprint is what counts.
+    )
     data_dir: str | None = _data(
         None, "Read MNIST or CIFAR-10 from this folder instead of downloading it.", fixed=False
     )
-    image_size: int | None = _data(None, "For stacked-mnist: 32, or 28.", between(28, 32))
+    image_size: str | None = _data(
+        None,
+        "Scale and crop your images to this side, or to HEIGHTxWIDTH; by default their common "
+        "size, or 64. For stacked-mnist: 32, or 28.",
+        _SIZE,
+    )
+    channels: int | None = _data(
+        None, "1 or 3; by default gray if all images are.", Check((1, 3).__contains__, "1 or 3")
+    )
+    value_range: str | None = _data(
+        None, "Black and white, as LOW,HIGH, in arrays or files of over 8 bits.", _RANGE
+    )
+    skip_unreadable: bool = _data(False, "Leave out files that cannot be read.", fixed=False)
     data_seed: int = _data(0, "Fixes the stacks of stacked-mnist and the ring's points.", SEED)
 
     architecture: str | None = _nets(
         None,
-        "By default ring for the ring, stacked for 28x28 stacks, and else paper.",
-        one_of("paper", "original", "original_slk", "ring", "stacked", "small"),
+        "By default paper where its shapes fit, ring for points, stacked for 28x28 stacks, and "
+        "else dcgan.",
+        one_of("paper", "original", "original_slk", "ring", "stacked", "small", "dcgan"),
     )
+    width: int | None = _nets(
+        None, "The channels next to the image: 32 in dcgan and 24 in small.", between(1, 512)
+    )
+    conditional: bool = _nets(False, "Give both networks the class, so as to sample by class.")
     latent_size: int | None = _nets(None, "By default the architecture's.", between(1, 10_000))
     precision: str = _nets(
         "float32",
@@ -113,53 +133,98 @@ class Settings(Declared):
 
     metrics: str | None = _scores(
         None,
-        "The first picks the best epoch; the default suits the data. paper_fid is on pixels and "
-        "fid on --features: neither is Inception FID.",
-        some_of("paper_fid", "fid", "modes", "in_mode", "mode_kl"),
+        "The first picks the best epoch; the default suits the data. paper_fid is on pixels, and "
+        "fid on --features.",
+        some_of(*METRICS),
     )
-    features: str = _scores("digits", "The feature network of fid.", one_of("digits"))
-    num_images: int = _scores(10_000, "Samples for fid and paper_fid.", between(2, 200_000))
-    eval_every: int = _scores(
-        1, "Score and draw every this many epochs, and at the last.", between(1, 10**6), fixed=False
+    features: str | None = _scores(
+        None,
+        "The feature network: digits, inception, tfgan, a .keras file or a SavedModel. By default "
+        "digits for digits, and else inception.",
+        fixed=False,  # A file may move; the scores' protocols are what count.
+    )
+    num_images: int = _scores(10_000, "Samples on each side of a score.", between(2, 200_000))
+    eval_every: int | None = _scores(
+        None,
+        "Score and draw every this many epochs, and at the last. By default 1, but at least 400 "
+        "steps apart for your own data.",
+        between(1, 10**6),
+        fixed=False,
+    )
+    score_at_end: bool | None = _scores(
+        None,
+        "Use the feature network after the last epoch alone. By default so where Inception would "
+        "take longer than the training.",
+        fixed=False,
     )
 
+    strategy: str | None = _run(
+        None,
+        "Share each batch among all GPUs, or among the machines in $TF_CONFIG.",
+        one_of("mirrored", "multi_worker"),
+        fixed=False,
+    )
+    threads: int | None = _run(
+        None, "CPU threads; by default all, but 1 in a sweep.", between(1, 1024), fixed=False
+    )
+    tensorboard: bool = _run(False, "Log to tensorboard/ in the run folder too.", fixed=False)
     out_dir: str | None = _run(
         None, "The run folder; by default under runs/, named after the settings.", fixed=False
     )
 
-    def resolved(self) -> Self:
-        """Return these settings with the defaults that depend on others filled in."""
-        is_28_stack = self.dataset == "stacked-mnist" and self.image_size == 28
-        usual = "ring" if self.dataset == "ring" else "stacked" if is_28_stack else "paper"
-        architecture = self.architecture or usual
-        epochs, metrics, more_metrics = _DATASETS[self.dataset]
-        suited = some_of(*(metrics + more_metrics).split(","))
-        expected = f"{suited.expected}, for {self.dataset}"
-        require(suited.accepts(self.metrics or metrics), "--metrics", self.metrics, expected)
+    def resolved(self, data_shape: tuple[int, ...] | None = None) -> Self:
+        """Return these settings with the defaults that depend on others filled in.
 
-        protocol = _PROTOCOLS.get(architecture, _L_ALPHA_PROTOCOL)
-        defaults: dict[str, Any] = dict(zip(_PROTOCOL_FIELDS, protocol, strict=True)) | {
-            "architecture": architecture,
-            "n_epochs": epochs,
-            "metrics": metrics,
-            "non_saturating": self.gan_type == "alpha" and self.alpha_g == 1 and not self.g_loss,
-            "l1": self.gan_type == "renyi" and not self.g_loss,
-        }
-        if self.dataset == "stacked-mnist":
-            defaults["image_size"] = 32
-            if architecture == "stacked":
-                defaults |= {"image_size": 28, "n_epochs": 50, "metrics": "modes,mode_kl,fid"}
-        if self.dataset == "cifar10" and architecture.startswith("original"):
-            defaults["latent_size"] = 100
-        missing = {name: value for name, value in defaults.items() if getattr(self, name) is None}
-        filled = dataclasses.replace(self, **missing)
-        parts = dict.fromkeys([self.dataset, architecture, filled._label(), f"seed{self.seed}"])
-        folder = f"runs/{'_'.join(parts)}"
-        return dataclasses.replace(
-            filled,
-            out_dir=str(Path(self.out_dir or folder).expanduser()),
-            data_dir=self.data_dir and str(Path(self.data_dir).expanduser().absolute()),
+        Args:
+            data_shape: (count, *an example's shape), which only a user's own data needs.
+        """
+        usual = defaults.for_settings(self, data_shape)
+        filled = dataclasses.replace(
+            self, **{name: value for name, value in usual.items() if getattr(self, name) is None}
         )
+        filled._require_consistent()
+        filled = filled.with_absolute_paths()
+        name = re.sub(r"[^\w-]+", "-", Path(filled.dataset).name.partition(".")[0])[:40]
+        parts = [name, filled.architecture, filled._label(), f"seed{self.seed}"]
+        folder = f"runs/{'_'.join(map(str, dict.fromkeys(parts)))}"
+        return dataclasses.replace(filled, out_dir=str(Path(self.out_dir or folder).expanduser()))
+
+    def with_absolute_paths(self) -> Self:
+        """Return settings that name the same data and feature network from any directory."""
+        names = {
+            "dataset": tuple(defaults.BUILT_IN),
+            "data_dir": (None,),
+            "features": (None, "digits", "inception", "tfgan"),
+        }
+        paths: dict[str, Any] = {
+            field: os.path.abspath(Path(value).expanduser())  # noqa: PTH100 (keeps links)
+            for field, no_paths in names.items()
+            if (value := getattr(self, field)) not in no_paths
+        }
+        return dataclasses.replace(self, **paths)
+
+    def identity(self) -> dict[str, Any]:
+        """Return the settings that a resumed run must keep, as JSON holds them."""
+        fixed = {field.name for field in dataclasses.fields(self) if field.metadata["fixed"]}
+        return {name: value for name, value in self.saved_form().items() if name in fixed}
+
+    def saved_form(self) -> dict[str, Any]:
+        """Return the settings for JSON, which has no infinity."""
+        values = dataclasses.asdict(self)
+        return {name: "inf" if value == math.inf else value for name, value in values.items()}
+
+    @classmethod
+    def from_saved_form(cls, values: dict[str, Any]) -> Self:
+        """Undo `saved_form`, leaving out what is no setting."""
+        fields = [field for field in dataclasses.fields(cls) if values.get(field.name) is not None]
+        return cls(**{field.name: value_type(field)(values[field.name]) for field in fields})
+
+    def _require_consistent(self) -> None:
+        first, expected = str(self.metrics).split(",")[0], "a score that can pick the best epoch"
+        require(first != "memorisation", "The first of --metrics", first, expected)
+        is_infinite = self.gan_type == "renyi" and self.alpha_g == math.inf
+        require(not is_infinite, "--alpha_g", self.alpha_g, "finite for --gan_type=renyi")
+        require(self.lk_real != self.lk_fake, "--lk_fake", self.lk_fake, "other than --lk_real")
 
     def without_effect(self) -> list[str]:
         """Return the flags that were changed although the chosen losses never read them."""
@@ -187,5 +252,6 @@ class Settings(Declared):
         }[self.gan_type]
         own = [f"{who}-{spec}" for who, spec in [("d", self.d_loss), ("g", self.g_loss)] if spec]
         switches = {"ns": self.non_saturating, "l1": self.l1, "gp": self.gp}
+        switches["conditional"] = self.conditional
         label = "-".join([family, *own, *(name for name, is_on in switches.items() if is_on)])
         return re.sub(r"[^\w.]+", "-", label).strip("-")[:150]

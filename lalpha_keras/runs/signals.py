@@ -35,9 +35,9 @@ class StopOnSignal(keras.callbacks.Callback):
             signal.signal(number, handler)
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
-        """Stop, if asked to."""
-        if self._received:
-            raise Interrupted(signal.Signals(self._received).name)
+        """Stop, if any worker was asked to."""
+        if number := self.model.workers.highest(self._received or 0):
+            raise Interrupted(signal.Signals(number).name)
 
     def _note(self, number: int, frame: object) -> None:
         self._received = number

@@ -4,6 +4,12 @@ import os
 from pathlib import Path
 
 
+def thread_limits(threads: int | None) -> dict[str, str]:
+    """Return the environment under which TensorFlow and BLAS start with so many threads."""
+    names = "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS"
+    return dict.fromkeys((*names, "OPENBLAS_NUM_THREADS"), str(threads)) if threads else {}
+
+
 def load_tensorflow() -> None:
     """Import it. It logs a few lines before it reads `TF_CPP_MIN_LOG_LEVEL`; apply that to them."""
     standard_error = os.dup(2)

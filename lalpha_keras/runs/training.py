@@ -4,108 +4,143 @@ import contextlib
 import dataclasses
 import math
 import sys
+import zlib
 from typing import Any
 
+import keras
+import tensorflow as tf
+
 from lalpha_keras import callbacks, theory
-from lalpha_keras.runs import assembly, curves, progress
-from lalpha_keras.runs.folder import RunFolder
+from lalpha_keras.errors import InputError
+from lalpha_keras.gan.model import LAlphaGAN
+from lalpha_keras.metrics.scoreboard import Scoreboard
+from lalpha_keras.runs import assembly, data, description, progress
+from lalpha_keras.runs.folder import RunFolder, lock
+from lalpha_keras.runs.memory import Memory
 from lalpha_keras.runs.records import Records
 from lalpha_keras.runs.settings import Settings
 from lalpha_keras.runs.signals import Interrupted, StopOnSignal
+
+Summary = dict[str, Any]
 
 
 class Training:
     """Everything that a run needs, built and checked without writing anything."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, memory: Memory) -> None:
         self.settings, self.folder = settings, RunFolder(str(settings.out_dir))
-        data = assembly.load_data(settings)
-        self.examples = data.images
-        self.gan = assembly.build_gan(settings, data.images.shape[1:])
-        self.scores = callbacks.Scores(
-            data.images,
-            str(settings.metrics).split(","),
-            settings.eval_every,
-            num_images=settings.num_images,
-            features=settings.features,
+        strategy = assembly.strategy(settings.strategy)
+        self.data = data.load(settings, memory)
+        known = data.facts(self.data, settings.conditional)
+        with strategy.scope():
+            self.gan = self._compiled_before(assembly.build_gan(settings, self.data), known, memory)
+        scoring = str(settings.metrics).split(","), settings.num_images, settings.features
+        self.board = memory.recall(
+            "scoreboard", (known, scoring), lambda: Scoreboard(self.data.images, *scoring)
         )
+        self.scores = callbacks.Scores(
+            self.board,
+            every=settings.eval_every or 1,
+            at_first=False,
+            at_end=settings.score_at_end,
+            picture=self.folder.memorisation,
+        )
+        batch_size = settings.batch_size or 1
+        self.steps = settings.steps_per_epoch or math.ceil(len(self.data.images) / batch_size)
+        self.deferred = self.scores.defer(self.gan, self.steps * batch_size)
         guarantee = theory.guarantee(
             *assembly.build_losses(settings), bool(settings.non_saturating), bool(settings.l1)
         )
-        self.facts: dict[str, Any] = {
-            "protocols": self.scores.protocols,
+        self.facts = {
+            "protocols": self.board.protocols,
             "guarantee": guarantee.reason,
-            "data": {"shape": list(data.images.shape), "fingerprint": data.fingerprint()},
+            "data": known,
         }
-        self.folder.require_compatible(settings, self.facts["data"]["fingerprint"])
+        self.folder.require_compatible(settings, self.facts)
 
     def describe(self) -> str:
         """Say in a few lines what will be trained."""
-        settings, gan, (count, *shape) = self.settings, self.gan, self.examples.shape
-        steps = settings.steps_per_epoch or math.ceil(count / (settings.batch_size or 1))
-        penalty = f" + {gan.gp_coef:g} x gradient penalty" if gan.gp_coef else ""
-        scores = [
-            f"{curves.label(name, x)} of {x['generated']:,} samples against {x['real']:,} real"
-            for name, x in self.scores.protocols.items()
-        ]
-        lines = {
-            "Data": f"{settings.dataset}, {count:,} examples of {'x'.join(map(str, shape))}",
-            "Networks": f"{settings.architecture}, with {gan.generator.count_params():,} weights "
-            f"in G and {gan.discriminator.count_params():,} in D",
-            "Losses": f"D {gan.d_objective}{penalty}; G {gan.g_objective}",
-            "Guarantee": self.facts["guarantee"],
-            "Training": f"epochs {settings.n_epochs}, {settings.update} steps per epoch {steps:,}, "
-            f"batch {settings.batch_size}, seed {settings.seed}",
-            "Scores": "; ".join(scores),
-            "Folder": self.folder.path,
-        }
-        return "\n".join(f"{title + ':':11}{text}" for title, text in lines.items())
+        return description.describe(self.settings, self.gan, self.facts, self.steps, self.deferred)
 
-    def run(self) -> dict[str, Any]:
-        """Train, or go on training, and return the summary."""
-        with self.folder.locked(), StopOnSignal() as stop:
-            # Again, since another process may have begun a run here in the meantime.
-            self.folder.require_compatible(self.settings, self.facts["data"]["fingerprint"])
-            if self.folder.summary.exists():
-                summary = self.folder.read_summary()
-                if summary["status"] == "collapsed":  # It would only collapse again.
-                    return summary
-                epochs = max(self.settings.n_epochs or 0, summary["epochs"])
-                self.settings = dataclasses.replace(self.settings, n_epochs=epochs)
-            print(self.describe(), file=sys.stderr)
-            return self._fit(stop)
-
-    def _fit(self, stop: StopOnSignal) -> dict[str, Any]:
-        settings, checkpoint = self.settings, callbacks.Checkpoint(self.folder.checkpoint)
-        records = Records(self.folder, settings, checkpoint, self.facts)
-        status, reason = "finished", None
+    def run(self) -> Summary:
+        """Train, or go on training, and return the summary. Only the chief's has the scores."""
+        workers, mine = self.gan.workers, (self.settings.identity(), self.settings.n_epochs)
+        checksum = zlib.crc32(repr((mine, self.facts["data"])).encode())
         try:
-            with contextlib.closing(progress.Progress(self.scores.protocols)) as report:
-                self.gan.fit(
-                    self.examples,
-                    batch_size=settings.batch_size,
-                    epochs=settings.n_epochs or 0,
-                    steps_per_epoch=settings.steps_per_epoch,
-                    verbose=0,
-                    callbacks=[
-                        stop,
-                        progress.Stamp("train_seconds"),
-                        callbacks.StopOnCollapse(),
-                        self.scores,
-                        callbacks.Samples(self.folder.samples, settings.eval_every, self.examples),
-                        progress.Stamp("score_seconds"),
-                        checkpoint,
-                        records,
-                        report,
-                    ],
+            if workers.highest(checksum) != -workers.highest(-checksum):
+                raise InputError("The workers differ in their settings or data; give all the same.")
+            with StopOnSignal() as stop:
+                return self._lead(stop) if workers.is_chief else self._follow(stop)
+        except (tf.errors.UnavailableError, tf.errors.AbortedError) as error:
+            raise ConnectionError("Another worker is gone. Start all again to resume") from error
+
+    def _compiled_before(self, gan: LAlphaGAN, known: dict[str, Any], memory: Memory) -> LAlphaGAN:
+        """Return an earlier run's GAN in the state of this one, if its steps are the same."""
+        states = "seed", "out_dir", "n_epochs", "gen_lr", "dis_lr"
+        key = self.settings.saved_form() | dict.fromkeys(states) | known
+        if (earlier := memory.recall("gan", key, lambda: gan)) is not gan:
+            earlier.become(gan)
+        return earlier
+
+    def _follow(self, stop: StopOnSignal) -> Summary:
+        """Train beside the chief, and touch no file."""
+        if self.gan.workers.highest(False):
+            return {"status": "collapsed", "reason": "in an earlier run"}
+        return self._fit(stop, [])
+
+    def _lead(self, stop: StopOnSignal) -> Summary:
+        folder = self.folder
+        with lock(folder.path):
+            # Again, since another process may have begun a run here in the meantime.
+            folder.require_compatible(self.settings, self.facts)
+            before = folder.read_summary() if folder.summary.exists() else {"epochs": 0}
+            if self.gan.workers.highest(before.get("status") == "collapsed"):
+                return before | {"settings": self.settings.saved_form()}  # It would do so again.
+            if before["epochs"] and not folder.checkpoint.exists():
+                raise InputError(
+                    f"{folder.checkpoint} is missing, so the run cannot go on after epoch "
+                    f"{before['epochs']}. Put it back, or choose another --out_dir."
                 )
-        except callbacks.CollapseError as error:
-            status, reason = "collapsed", str(error)
-        except Interrupted as error:
-            status, reason = "interrupted", str(error)
+            epochs = max(self.settings.n_epochs or 0, before["epochs"])
+            self.settings = dataclasses.replace(self.settings, n_epochs=epochs)
+            print(self.describe(), file=sys.stderr)
+            return self._fit_and_record(stop)
+
+    def _fit_and_record(self, stop: StopOnSignal) -> Summary:
+        folder, checkpoint = self.folder, callbacks.Checkpoint(self.folder.checkpoint)
+        records = Records(folder, self.settings, checkpoint, self.facts)
+        pictures = callbacks.Samples(folder.samples, self.scores.every, self.data.images)
+        writers = [self.scores, pictures, progress.Stamp("score_seconds"), checkpoint, records]
+        if self.settings.tensorboard:
+            writers.append(progress.TensorBoard(folder))
+        try:
+            with contextlib.closing(progress.Progress(self.board.protocols)) as report:
+                ending = self._fit(stop, [*writers, report])
+            records.finish()
         except OSError as error:
             with contextlib.suppress(OSError):  # The disk may have no room even for this.
                 records.write_summary("interrupted", str(error))
             raise
-        records.finish()
-        return records.write_summary(status, reason)
+        return records.write_summary(**ending)
+
+    def _fit(self, stop: StopOnSignal, more: list[keras.callbacks.Callback]) -> Summary:
+        try:
+            self.gan.fit(
+                self.data.images,
+                self.data.labels,
+                batch_size=self.settings.batch_size,
+                epochs=self.settings.n_epochs or 0,
+                steps_per_epoch=self.settings.steps_per_epoch,
+                verbose=0,
+                callbacks=[
+                    stop,
+                    progress.Stamp("train_seconds"),
+                    callbacks.StopOnCollapse(),
+                    *more,
+                ],
+            )
+        except callbacks.CollapseError as error:
+            return {"status": "collapsed", "reason": str(error)}
+        except Interrupted as error:
+            return {"status": "interrupted", "reason": str(error)}
+        return {"status": "finished", "reason": None}

@@ -15,15 +15,15 @@ _CONVOLUTIONS = layers.Conv2D, layers.Conv2DTranspose
 _OTHER_KNOWN_LAYERS = (
     *(layers.Dense, layers.BatchNormalization, layers.Dropout),
     *(layers.LeakyReLU, layers.ReLU, layers.Activation, layers.Flatten, layers.Reshape),
+    *(layers.Rescaling, layers.Cropping2D, layers.Concatenate, layers.Dot, layers.InputLayer),
 )
 
 
-def suits_xla(model: keras.Model) -> bool:
+def suits_xla(model: keras.Layer) -> bool:
     """Say whether the twin is known to run well on a CPU as one XLA program."""
-    return type(model) is keras.Sequential and all(
-        type(layer) in _CONVOLUTIONS + _OTHER_KNOWN_LAYERS and _is_ordinary(layer, "float32")
-        for layer in model.layers
-    )
+    if type(model).__name__ in ("Sequential", "Functional"):
+        return all(map(suits_xla, model.layers))
+    return type(model) in _CONVOLUTIONS + _OTHER_KNOWN_LAYERS and _is_ordinary(model, "float32")
 
 
 def accelerate(model: keras.Layer) -> keras.Layer:
@@ -46,7 +46,7 @@ class Chain(keras.Layer):
     """Layers applied one after another."""
 
     def __init__(self, stack: list[keras.Layer]) -> None:
-        super().__init__(autocast=False)
+        super().__init__(autocast=False, dtype="float32")  # Whatever the global policy is.
         self.stack = [accelerate(x) if isinstance(x, keras.Model) else x for x in stack]
         self.built = True
 

@@ -5,30 +5,21 @@
 The mean term is not squared and no network is involved, so it is not an Inception FID.
 """
 
-from typing import Any
-
 import numpy as np
 import scipy.linalg
 from scipy.linalg import blas, lapack
 
 from lalpha_keras import pixels
 from lalpha_keras.errors import require
-from lalpha_keras.metrics.images import Images
+from lalpha_keras.metrics.examples import Examples
 
 MAX_VALUES = 64 * 64 * 3  # Each covariance then takes 1.2 GB.
-
-
-def paper_fid(real: Any, fake: Any, value_range: pixels.Range | None = None) -> float:
-    """Return the pixel score between two arrays of images, each uint8 or floats in [-1, 1]."""
-    return PaperFID(Images.of(real, value_range))(Images.of(fake, value_range))
 
 
 class PaperFID:
     """The score against fixed real images, whose share of the work is done once."""
 
-    def __init__(self, real: Images) -> None:
-        self._shape = real.values.shape[1:]
-        require_fits(self._shape)
+    def __init__(self, real: Examples) -> None:
         self._mean, covariance = _moments(real)
         self._trace = np.trace(covariance)
         # Σ_r = R Rᵀ, with the pixels reordered. Pivoting copes with singular covariances.
@@ -36,9 +27,8 @@ class PaperFID:
         factor[:, self._rank :] = 0
         self._factor, self._order = factor, order - 1
 
-    def __call__(self, fake: Images) -> float:
+    def __call__(self, fake: Examples) -> float:
         """Return the score of generated images."""
-        fake.require_shape(self._shape)
         mean, covariance = _moments(fake, self._order)
         traces = self._trace + np.trace(covariance)
         # Σ_r Σ_g has the eigenvalues of the symmetric Rᵀ Σ_g R, so no matrix root is needed.
@@ -55,14 +45,13 @@ def require_fits(shape: tuple[int, ...]) -> None:
     require(np.prod(shape) <= MAX_VALUES, "An image for paper_fid", shape, expected)
 
 
-def _moments(images: Images, order: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+def _moments(images: Examples, order: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Return the mean of the pixels in [0, 1], and the lower half of their unbiased covariance."""
-    count, (black, white) = len(images.values), images.value_range
-    rows = images.values.reshape(count, -1)
-    order = np.arange(rows.shape[1]) if order is None else order
-    mean = rows.mean(axis=0, dtype=float)[order]
+    count, (black, white) = images.count, images.value_range or pixels.UNIT
+    order = np.arange(np.prod(images.shape)) if order is None else order
+    mean = np.ravel(sum(x.sum(axis=0, dtype=float) for x in images.batches(1000)))[order] / count
     covariance, scale = np.zeros((len(mean),) * 2, order="F"), (white - black) ** -2 / (count - 1)
-    for start in range(0, count, 1000):
-        centred = rows[start : start + 1000].take(order, axis=1) - mean
+    for batch in images.batches(1000):
+        centred = batch.reshape(len(batch), -1).take(order, axis=1) - mean
         blas.dsyrk(scale, centred.T, 1.0, covariance, lower=True, overwrite_c=True)
-    return pixels.rescale(mean, images.value_range, pixels.UNIT), covariance
+    return pixels.rescale(mean, (black, white), pixels.UNIT), covariance

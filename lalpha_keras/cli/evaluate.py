@@ -1,0 +1,66 @@
+"""Score a run's best generator, or generated data against real data. Prints one JSON object.
+
+  evaluate --run=runs/quickstart --metrics=fid,kid,precision,recall,memorisation --floor
+  evaluate --real=scans/ --fake=samples.npy --image_size=64
+
+With --run, the data, the scores and the seed are by default the run's own.
+"""
+
+import dataclasses
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from lalpha_keras import runs
+from lalpha_keras.cli import command
+from lalpha_keras.errors import InputError, require
+from lalpha_keras.runs.declare import SEED, Declared, like, setting
+from lalpha_keras.runs.settings import Settings
+
+
+@dataclasses.dataclass(frozen=True)
+class Options(Declared):
+    """The flags of `bin/evaluate`."""
+
+    run: str | None = setting("Data", None, "A run folder.")
+    real: str | None = like(Settings, "dataset")
+    fake: str | None = like(Settings, "dataset", "Generated data, in the same forms.")
+    data_dir: str | None = like(Settings, "data_dir")
+    image_size: str | None = like(Settings, "image_size")
+    channels: int | None = like(Settings, "channels")
+    value_range: str | None = like(Settings, "value_range")
+    skip_unreadable: bool | None = like(Settings, "skip_unreadable")
+
+    metrics: str | None = like(Settings, "metrics", "By default fid, and paper_fid if it is quick.")
+    features: str | None = like(Settings, "features")
+    num_images: int | None = like(Settings, "num_images", "Samples a side; by default 10,000.")
+    seed: int | None = setting("Scores", None, "Fixes a run's samples.", SEED)
+    floor: bool = setting("Scores", False, "Also score half of the real data against the rest.")
+    picture: str = setting("Scores", "memorisation.png", "Where memorisation draws its check.")
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    return command.run(Options, _evaluate, __doc__, words)
+
+
+def _evaluate(options: Options) -> None:
+    has_pair = options.real and (options.fake or options.floor)
+    if options.fake if options.run else not has_pair:
+        raise InputError("Give --run=DIR, or --real=DATA with --fake=DATA or --floor.")
+    require(options.picture.lower().endswith(".png"), "--picture", options.picture, "a .png file")
+    given = {name: x for name, x in dataclasses.asdict(options).items() if x is not None}
+    given["picture"] = Path(options.picture).expanduser()
+    if options.real:
+        given["dataset"] = given.pop("real")
+    try:
+        result = runs.evaluate(**given)
+    except FloatingPointError as error:
+        raise InputError(f"{options.run}: {error}") from error
+    for name, protocol in result.get("protocols", {}).items():
+        if name == "memorisation":
+            print(f"The samples nearest to training images: {options.picture}", file=sys.stderr)
+        elif 0 < protocol["real"] < protocol["generated"]:
+            print(f"{name} uses all {protocol['real']:,} real examples.", file=sys.stderr)
+    print(json.dumps(result))

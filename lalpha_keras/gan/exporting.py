@@ -1,0 +1,67 @@
+"""Write a sampler as a SavedModel."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import tensorflow as tf
+
+from lalpha_keras import files, pixels
+from lalpha_keras.errors import InputError
+from lalpha_keras.gan import inspection
+
+if TYPE_CHECKING:
+    from lalpha_keras.gan.sampling import Sampler
+
+
+def write(sampler: "Sampler", path: files.PathLike) -> None:
+    """Write `serve(z)` and `sample(n, seed)`.
+
+    With classes they are `serve(z, labels)`, `sample` and `sample_classes(n, seed, labels)`.
+    """
+    _refuse_to_replace_other_files(Path(path))
+    size, classes = sampler.chunk_size, sampler.classes
+
+    def checked(labels: tf.Tensor) -> tf.Tensor:
+        message = f"labels must be from 0 to {classes - 1}"
+        is_valid = tf.reduce_all((labels >= 0) & (labels < classes))
+        with tf.control_dependencies([tf.debugging.Assert(is_valid, [message])]):
+            return tf.identity(labels)
+
+    def serve(z: tf.Tensor, labels: tf.Tensor | None = None) -> tf.Tensor:
+        inputs = inspection.with_labels(z, checked(labels) if classes else None, classes)
+        return tf.cast(sampler.generator(inputs, training=False), tf.float32)
+
+    def sample(n: tf.Tensor, seed: tf.Tensor, labels: tf.Tensor | None = None) -> tf.Tensor:
+        turns = tf.constant([-1]) if labels is None else checked(labels)
+        chunks = tf.map_fn(
+            lambda index: sampler.finish(sampler.draw(tf.cast(seed, tf.int64), index, turns)[0]),
+            tf.range(tf.cast((n + size - 1) // size, tf.int64)),
+            parallel_iterations=1,
+            fn_output_signature=tf.uint8 if pixels.is_image(sampler.shape) else tf.float32,
+        )
+        return tf.reshape(chunks, [-1, *sampler.shape])[:n]
+
+    z = tf.TensorSpec((None, *sampler.latent_shape), tf.float32, "z")
+    n, seed = (tf.TensorSpec((), tf.int32, name) for name in ("n", "seed"))
+    labels = tf.TensorSpec((None,), tf.int32, "labels")
+    functions = {"serve": (serve, [z, labels] if classes else [z]), "sample": (sample, [n, seed])}
+    if classes:
+        functions["sample_classes"] = sample, [n, seed, labels]
+    module, signatures = tf.Module(), {}
+    module.weights = [sampler.class_counts, *(x.value for x in sampler.generator.variables)]
+    for name, (function, inputs) in functions.items():
+        graph = tf.function(function, inputs, autograph=False)
+        setattr(module, name, graph)
+        signatures["serving_default" if name == "serve" else name] = graph
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    with files.replacing(path) as draft:
+        tf.saved_model.save(module, str(draft), signatures, options)
+
+
+def _refuse_to_replace_other_files(path: Path) -> None:
+    found = {x.name for x in path.iterdir()} if path.is_dir() else set()
+    is_model = (
+        {"saved_model.pb"} <= found <= {"saved_model.pb", "fingerprint.pb", "variables", "assets"}
+    )
+    if path.is_file() or (found and not is_model):
+        raise InputError(f"{path} holds other files; expected a new folder or a SavedModel.")

@@ -1,0 +1,110 @@
+"""Train one GAN on several devices or machines, through `tf.distribute`.
+
+Every replica is handed the whole batch and draws the whole batch's latents, but runs the
+networks on its own rows. The logits are then pooled, so each objective sees the whole batch
+and the summed gradients are those of one device, for any objective and any batch size.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from lalpha_keras.gan import inspection
+
+
+class Share:
+    """This replica's rows of a batch of `total` examples; without a strategy, all of them."""
+
+    def __init__(self, total: int) -> None:
+        self._context, self.total = tf.distribute.get_replica_context(), total
+        self._replicas = self._context.num_replicas_in_sync
+        self._index = 0
+        if self._replicas > 1:
+            self._index = int(tf.get_static_value(self._context.replica_id_in_sync_group))
+        self._start, self._stop = (
+            -(-total * index // self._replicas) for index in (self._index, self._index + 1)
+        )
+
+    def of(self, batch: tf.Tensor) -> tf.Tensor:
+        """Return its rows. A replica with none runs one row, which `pooled` then drops."""
+        start = min(self._start, self.total - 1)
+        return batch if self._replicas == 1 else batch[start : max(self._stop, start + 1)]
+
+    def pooled(self, rows: tf.Tensor) -> tf.Tensor:
+        """Return all replicas' rows in order. Gradients flow to this replica's alone."""
+        if self._replicas == 1:
+            return rows
+        padding = [(self._start, self.total - self._stop), *[(0, 0)] * (rows.shape.rank - 1)]
+        return self._sum(tf.pad(rows[: self._stop - self._start], padding))
+
+    def mean(self, value: tf.Tensor) -> tf.Tensor:
+        """Return the replicas' mean, each weighted by its number of rows."""
+        if self._replicas == 1:
+            return value
+        return self._sum(value * ((self._stop - self._start) / self.total))
+
+    @contextlib.contextmanager
+    def own_state(self, model: keras.Model) -> Iterator[None]:
+        """Give this replica's dropout its own seeds; afterwards, pool BatchNorm's statistics."""
+        seeds = inspection.seed_states(model) if self._index else []
+        for state in seeds:
+            state.assign_add([self._index, 0])
+        yield
+        for state in seeds:
+            state.assign_sub([self._index, 0])
+        for weight in model.non_trainable_weights if self._replicas > 1 else []:
+            if weight.name in ("moving_mean", "moving_variance"):
+                value = tf.convert_to_tensor(weight.value)
+                weight.assign(self._context.all_reduce("MEAN", value))
+
+    def _sum(self, own: tf.Tensor) -> tf.Tensor:
+        constant = tf.stop_gradient(own)
+        return own - constant + self._context.all_reduce("SUM", constant)
+
+
+class Workers:
+    """The processes of a strategy. Each must make the same calls in the same order.
+
+    Attributes:
+        are_several: Whether there is more than one.
+        is_chief: Whether this is the one that writes files.
+    """
+
+    def __init__(self, strategy: tf.distribute.Strategy) -> None:
+        self._strategy = strategy
+        is_cluster = isinstance(strategy, tf.distribute.MultiWorkerMirroredStrategy)
+        self.are_several = is_cluster and strategy.num_replicas_in_sync > len(
+            strategy.extended.worker_devices
+        )
+        self.is_chief = not self.are_several or strategy.extended.should_checkpoint
+
+    def highest(self, number: int) -> int:
+        """Return the highest of the workers' numbers."""
+        if not self.are_several:
+            return number
+        each = self._strategy.experimental_distribute_values_from_function(
+            lambda _: tf.constant([number], tf.int64)
+        )
+        return int(self._strategy.gather(each, axis=0).numpy().max())
+
+    def follow_chief(self, variables: Sequence[keras.Variable]) -> None:
+        """Give every worker the chief's values, so that only the chief needs the checkpoint."""
+        for variable in variables if self.are_several else []:
+            values = tf.convert_to_tensor(variable.value)[None][: int(self.is_chief)]
+            each = self._strategy.experimental_distribute_values_from_function(
+                lambda _, values=values: values
+            )
+            variable.assign(self._strategy.gather(each, axis=0)[0])
+
+
+def unpooled_variables() -> contextlib.AbstractContextManager[None]:
+    """Make metrics that all replicas update alike, so that the chief can read them alone."""
+
+    def create(make: Callable[..., tf.Variable], **options: Any) -> tf.Variable:
+        options["synchronization"] = tf.VariableSynchronization.AUTO
+        return make(**options | {"aggregation": tf.VariableAggregation.NONE})
+
+    return tf.variable_creator_scope(create)

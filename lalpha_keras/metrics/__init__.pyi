@@ -1,0 +1,12 @@
+from .catalog import METRICS as METRICS
+from .features import FeatureNetwork as FeatureNetwork
+from .functions import evaluate as evaluate
+from .functions import fid as fid
+from .functions import inception_score as inception_score
+from .functions import kid as kid
+from .functions import memorisation as memorisation
+from .functions import paper_fid as paper_fid
+from .functions import precision_recall as precision_recall
+from .functions import stacked_modes as stacked_modes
+from .modes import ring_modes as ring_modes
+from .scoreboard import Scoreboard as Scoreboard

@@ -1,0 +1,96 @@
+"""A set of images or points to score, which need not fit in memory."""
+
+import dataclasses
+import hashlib
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from lalpha_keras import pixels
+from lalpha_keras.errors import InputError, require
+
+_CHUNK_VALUES, _HELD_VALUES = 2**22, 2**27
+
+
+@dataclasses.dataclass(frozen=True)
+class Examples:
+    """Examples that can be read any number of times, a chunk at a time.
+
+    Attributes:
+        chunks: Starts a pass over them.
+        count: How many there are.
+        shape: (height, width, channels) for images, or (coordinates,) for points.
+        value_range: The values of black and white; None for points.
+    """
+
+    chunks: Callable[[], Iterator[np.ndarray]]
+    count: int
+    shape: tuple[int, ...]
+    value_range: pixels.Range | None
+
+    @classmethod
+    def of(cls, array: Any, stated: pixels.Range | None = None, rows: Any = None) -> Self:
+        """Check an array of points, or of images as `fit` takes them; take these rows of it."""
+        is_array = isinstance(array, np.ndarray | list) or hasattr(array, "__array__")
+        require(is_array, "The examples to score", type(array), "an array")
+        array = np.asarray(array)
+        if array.ndim not in (2, 3, 4) or len(array) < 2:
+            raise InputError(
+                "A score needs at least 2 images, in an array of shape (count, height, width[, "
+                f"channels]), or 2 points; received the shape {array.shape}."
+            )
+        value_range = None
+        if pixels.is_image(array.shape[1:]):
+            value_range = pixels.find_range(array, None if array.dtype == np.uint8 else stated)
+        rows = np.arange(len(array)) if rows is None else rows
+        size = math.ceil(_CHUNK_VALUES / array[0].size)
+
+        def chunks() -> Iterator[np.ndarray]:
+            return (array[rows[start : start + size]] for start in range(0, len(rows), size))
+
+        return cls(chunks, len(rows), array.shape[1:], value_range)
+
+    def __post_init__(self) -> None:
+        if len(self.shape) == 2:
+            object.__setattr__(self, "shape", (*self.shape, 1))
+
+    def first(self, count: int) -> Self:
+        """Return the first so many."""
+        return dataclasses.replace(self, count=min(count, self.count))
+
+    def held(self) -> Self:
+        """Return the same examples, kept in memory if they take at most half a gigabyte."""
+        if self.count * math.prod(self.shape) > _HELD_VALUES:
+            return self
+        return dataclasses.replace(self, chunks=list(self.chunks()).__iter__)
+
+    def batches(self, size: int) -> Iterator[np.ndarray]:
+        """Yield them as they are stored, in batches of this size but for the last."""
+        waiting, left = [], self.count
+        for chunk in self.chunks():
+            waiting.append(chunk[:left].reshape(-1, *self.shape))
+            left -= len(waiting[-1])
+            if not left or sum(map(len, waiting)) >= size:
+                joined = np.concatenate(waiting)
+                end = len(joined) - (len(joined) % size if left else 0)
+                yield from (joined[start : start + size] for start in range(0, end, size))
+                waiting = [joined[end:]]
+            if not left:
+                return
+
+    def levels(self, size: int) -> Iterator[np.ndarray]:
+        """Yield batches of images as the uint8 that a file would hold."""
+        for batch in self.batches(size):
+            if batch.dtype != np.uint8 and self.value_range:
+                scaled = pixels.rescale(batch.astype("float32"), self.value_range, pixels.BYTES)
+                batch = np.rint(scaled).clip(0, 255).astype(np.uint8)
+            yield batch
+
+    def digest(self) -> str:
+        """Return a hash of what `levels` yields."""
+        digest = hashlib.sha256(str(self.shape).encode())
+        for batch in self.levels(100):
+            digest.update(np.ascontiguousarray(batch).data)
+        return digest.hexdigest()

@@ -1,0 +1,78 @@
+"""Load the data that settings name. A user's own needs no TensorFlow."""
+
+import hashlib
+import re
+from typing import TYPE_CHECKING, Any
+
+from lalpha_keras.errors import require
+from lalpha_keras.runs import defaults
+from lalpha_keras.runs.memory import Memory
+from lalpha_keras.runs.settings import Settings
+from lalpha_keras.runs.startup import load_tensorflow
+
+if TYPE_CHECKING:
+    from lalpha_keras.datasets.dataset import Dataset
+
+_READ_BY_LOAD = "data_dir", "image_size", "channels", "value_range", "skip_unreadable", "data_seed"
+
+
+def load(settings: Settings, memory: Memory) -> "Dataset":
+    """Return the training data."""
+    data = memory.recall("data", source(settings), lambda: _load(settings))
+    has_classes = len(data.classes) > 1 or not settings.conditional
+    expected = "data with labels, such as a folder per class, for --conditional"
+    require(has_classes, "--dataset", settings.dataset, expected)
+    return data
+
+
+def substitute(settings: Settings, memory: Memory, data: "Dataset") -> None:
+    """Make `load` return this data, for a trial run whose results are thrown away."""
+    memory.recall("data", source(settings), lambda: data)
+
+
+def sides(image_size: str) -> tuple[int, int]:
+    """Return the height and the width that `--image_size` gives."""
+    numbers = re.findall(r"\d+", image_size)
+    return int(numbers[0]), int(numbers[-1])
+
+
+def resolve(settings: Settings, memory: Memory) -> Settings:
+    """Return the settings with every default filled in, which for a user's data loads it."""
+    if settings.dataset in defaults.BUILT_IN:
+        return settings.resolved()
+    settings = settings.with_absolute_paths()
+    return settings.resolved(load(settings, memory).images.shape)
+
+
+def facts(data: "Dataset", conditional: bool) -> dict[str, Any]:
+    """Return what `summary.json` says of the data."""
+    import numpy as np
+
+    known: dict[str, Any] = {"shape": list(data.images.shape), "fingerprint": data.fingerprint()}
+    if conditional and data.labels is not None:
+        counts = np.bincount(data.labels, minlength=len(data.classes)).tolist()
+        known["classes"] = dict(zip(data.classes, counts, strict=True))
+        known["labels_fingerprint"] = hashlib.sha256(data.labels.tobytes()).hexdigest()
+    return known
+
+
+def source(settings: Settings) -> list[Any]:
+    """Return the settings that decide the data."""
+    return [getattr(settings, name) for name in ("dataset", *_READ_BY_LOAD)]
+
+
+def _load(settings: Settings) -> "Dataset":
+    from lalpha_keras import datasets
+
+    if settings.dataset in ("mnist", "cifar10", "stacked-mnist") and not settings.data_dir:
+        load_tensorflow()  # Keras does the download.
+    low, _, high = (settings.value_range or "").partition(",")
+    return datasets.load(
+        settings.dataset,
+        settings.data_dir,
+        sides(settings.image_size) if settings.image_size else None,
+        settings.data_seed,
+        channels=settings.channels,
+        value_range=(float(low), float(high)) if low else None,
+        skip_unreadable=settings.skip_unreadable,
+    )

@@ -1,0 +1,40 @@
+"""Say in a few lines what a run will train."""
+
+from typing import Any
+
+from lalpha_keras.gan.model import LAlphaGAN
+from lalpha_keras.runs import curves
+from lalpha_keras.runs.settings import Settings
+
+
+def describe(
+    settings: Settings, gan: LAlphaGAN, facts: dict[str, Any], steps: int, deferred: list[str]
+) -> str:
+    """Return the text, given the summary's facts, an epoch's steps and the scores left to last."""
+    count, *shape = facts["data"]["shape"]
+    classes = f" in {gan.sampler.classes} classes" if gan.sampler.classes else ""
+    penalty = f" + {gan.gp_coef:g} x gradient penalty" if gan.gp_coef else ""
+    replicas = gan.distribute_strategy.num_replicas_in_sync
+    scores = [_score(name, x, count) for name, x in facts["protocols"].items()]
+    if deferred:
+        cause = "" if settings.score_at_end else ", since Inception takes longer than the training"
+        scores.append(f"{', '.join(deferred)} after the last epoch only{cause}")
+    lines = {
+        "Data": f"{settings.dataset}, {count:,} examples of {'x'.join(map(str, shape))}{classes}",
+        "Networks": f"{settings.architecture}, with {gan.generator.count_params():,} weights "
+        f"in G and {gan.discriminator.count_params():,} in D",
+        "Losses": f"D {gan.d_objective}{penalty}; G {gan.g_objective}",
+        "Guarantee": facts["guarantee"],
+        "Training": f"epochs {settings.n_epochs}, {settings.update} steps per epoch {steps:,}, "
+        f"batch {settings.batch_size}{f' over {replicas} replicas' * (replicas > 1)}, "
+        f"seed {settings.seed}",
+        "Scores": "; ".join(scores),
+        "Folder": settings.out_dir,
+    }
+    return "\n".join(f"{title + ':':11}{text}" for title, text in lines.items())
+
+
+def _score(name: str, protocol: dict[str, Any], available: int) -> str:
+    real = protocol["real"]
+    against = f" against {'all ' * (real == available)}{real:,} real" if real else ""
+    return f"{curves.label(name, protocol)} of {protocol['generated']:,} samples{against}"

@@ -1,0 +1,65 @@
+"""Score a run's best generator, or one data set against another."""
+
+import dataclasses
+from typing import Any
+
+from lalpha_keras import files
+from lalpha_keras.errors import InputError
+from lalpha_keras.metrics.catalog import suits_paper_fid
+from lalpha_keras.runs import data
+from lalpha_keras.runs.folder import RunFolder
+from lalpha_keras.runs.memory import Memory
+from lalpha_keras.runs.settings import Settings
+from lalpha_keras.runs.startup import load_tensorflow
+
+
+def evaluate(
+    run: files.PathLike | None = None,
+    fake: str | None = None,
+    floor: bool = False,
+    picture: files.PathLike | None = None,
+    **given: Any,
+) -> dict[str, Any]:
+    """Return scores as `lalpha_keras.metrics.evaluate` does.
+
+    Args:
+        run: A run folder, whose settings are then the defaults.
+        fake: Or generated data, named as `dataset` is. With neither there is only the floor.
+        floor: Add the scores of one half of the real data against the other.
+        picture: Where to draw the memorisation check.
+        **given: Settings of the data, the scores and the seed.
+    """
+    summary = RunFolder(run).read_summary() if run else {"settings": {}}
+    settings = dataclasses.replace(Settings.from_saved_form(summary["settings"]), **given)
+    if run and "dataset" in given and len(shape := summary["data"]["shape"]) == 4:
+        fitted = {"image_size": f"{shape[1]}x{shape[2]}", "channels": shape[3]}
+        settings = dataclasses.replace(settings, **fitted | given)
+    settings = dataclasses.replace(settings, conditional=False)
+    real = data.load(settings, Memory())
+    if run and "dataset" not in given and real.fingerprint() != summary["data"]["fingerprint"]:
+        raise InputError(
+            f"{settings.dataset} is not the data that {run} was trained on. Name it as --real to "
+            "score against it all the same."
+        )
+    samples: Any = fake and data.load(dataclasses.replace(settings, dataset=fake), Memory()).images
+    shape = real.images.shape[1:]
+    names = settings.metrics or ("fid,paper_fid" if suits_paper_fid(shape) else "fid")
+
+    load_tensorflow()
+    from lalpha_keras import metrics
+    from lalpha_keras.callbacks.scoring import generated
+    from lalpha_keras.metrics.modes import SAMPLES
+
+    if run:
+        has_modes = any(metrics.METRICS[name].space == "modes" for name in names.split(","))
+        count = max(settings.num_images, SAMPLES * has_modes)
+        samples = generated(RunFolder(run).sampler(), count, settings.seed)
+    return metrics.evaluate(
+        real.images,
+        samples,
+        names.split(","),
+        settings.features,
+        num_images=settings.num_images,
+        floor=floor,
+        picture=picture,
+    )

@@ -1,0 +1,45 @@
+"""Write a stream of samples as a picture, an array or a folder of images."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.lib import format as npy
+
+from lalpha_keras import files, pictures, pixels
+from lalpha_keras.gan.sampling import Chunk
+
+
+def write_picture(chunks: Iterator[Chunk], out: Path, columns: int) -> None:
+    """Write a grid of images, or a plot of points."""
+    samples = np.concatenate([chunk.samples for chunk in chunks])
+    if pixels.is_image(samples.shape[1:]):
+        pictures.save_grid(samples, out, columns)
+    else:
+        pictures.save_scatter(samples, out)
+
+
+def write_array(chunks: Iterator[Chunk], count: int, out: Path, with_labels: bool) -> None:
+    """Write `NAME.npy` in flat memory, and if asked the classes' indices as `NAME.labels.npy`."""
+    with contextlib.ExitStack() as stack:
+        paths = [out, out.with_suffix(".labels.npy")][: 1 + with_labels]
+        drafts = [stack.enter_context(files.replacing(path)) for path in paths]
+        streams = [stack.enter_context(draft.open("wb")) for draft in drafts]
+        for chunk in chunks:
+            for stream, part in zip(streams, chunk, strict=False):
+                if not stream.tell():
+                    header = npy.header_data_from_array_1_0(part)
+                    npy.write_array_header_1_0(stream, header | {"shape": (count, *part.shape[1:])})
+                stream.write(part.tobytes())
+
+
+def write_folder(chunks: Iterator[Chunk], count: int, out: Path, classes: list[str]) -> None:
+    """Write numbered PNG files in flat memory, in a folder for each class if there are any."""
+    folders = [out / re.sub(r"[/\\\0]|^\.", "_", name) for name in classes] or [out]
+    pairs = (pair for chunk in chunks for pair in zip(*chunk, strict=True))
+    for index, (image, label) in enumerate(pairs):
+        folders[label].mkdir(parents=True, exist_ok=True)
+        name = f"{index:0{len(str(count - 1))}}.png"
+        pictures.as_picture(image).save(folders[label] / name, compress_level=1)

@@ -1,0 +1,56 @@
+"""Estimate how long a trial takes, by timing a little of each part of it."""
+
+import dataclasses
+import math
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from lalpha_keras.datasets.dataset import Dataset
+from lalpha_keras.metrics.examples import Examples
+from lalpha_keras.runs import data, defaults
+from lalpha_keras.runs.memory import Memory
+from lalpha_keras.runs.run import prepare
+from lalpha_keras.runs.settings import Settings
+
+
+def seconds(settings: Settings, memory: Memory) -> tuple[float, float]:
+    """Return the seconds for each epoch, with its scores and checkpoint, and once for the run."""
+    if settings.dataset in defaults.BUILT_IN:  # So that an estimate needs no download.
+        data.substitute(settings, memory, _noise(settings))
+    with tempfile.TemporaryDirectory() as folder:
+        training = prepare(dataclasses.replace(settings, out_dir=folder), memory)
+        gan, board, size = training.gan, training.board, settings.batch_size or 1
+        steps = min(training.steps, max(2, gan.quiet_steps))
+        rows = np.arange(size * steps) % len(training.data.images)
+        parts = training.data.images, training.data.labels
+        x, y = (None if part is None else part[rows] for part in parts)
+        step = _time(lambda: gan.fit(x, y, batch_size=size, verbose=0)) / steps
+        saving = _time(lambda: gan.save(Path(folder) / "gan.keras"))
+    chunk = gan.sampler.chunk_size
+    sampling = _time(lambda: gan.sample(chunk)) * board.count() / chunk
+    features, few = 0.0, Examples.of(training.data.images).first(16)
+    if network := board.network:
+        features = _time(lambda: network(few)) * settings.num_images / few.count
+    scoring = sampling + features * (not training.deferred)
+    epoch = step * training.steps + saving + scoring / (settings.eval_every or 1)
+    return epoch, features * bool(training.deferred)
+
+
+def _noise(settings: Settings) -> Dataset:
+    count, *shape = defaults.BUILT_IN[settings.dataset].shape
+    if shape[1:] and settings.image_size:
+        shape[:2] = data.sides(settings.image_size)
+    dtype = np.uint8 if shape[1:] else np.float32
+    one = np.random.default_rng(0).integers(256, size=math.prod(shape)).astype(dtype)
+    return Dataset(np.broadcast_to(one.reshape(shape), (count, *shape)), np.arange(count) % 10)
+
+
+def _time(work: Callable[[], object]) -> float:
+    work()  # The first call compiles.
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start

@@ -1,0 +1,131 @@
+"""Turn settings, their variations and seeds into trials, each with a run folder."""
+
+import contextlib
+import dataclasses
+import itertools
+import json
+import math
+import re
+import sys
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lalpha_keras import files
+from lalpha_keras.errors import InputError, require
+from lalpha_keras.runs import data
+from lalpha_keras.runs.folder import RunFolder
+from lalpha_keras.runs.memory import Memory
+from lalpha_keras.runs.settings import Settings
+
+Axis = Sequence[Mapping[str, Any]]
+MAX_TRIALS = 100_000
+
+
+class Trial(NamedTuple):
+    """One run of a sweep, with resolved settings."""
+
+    root: Path
+    settings: Settings
+
+    @property
+    def folder(self) -> RunFolder:
+        """Its run folder."""
+        return RunFolder(str(self.settings.out_dir))
+
+    @property
+    def name(self) -> str:
+        """Its folder within the sweep's."""
+        return self.folder.path.relative_to(self.root).as_posix()
+
+    @property
+    def log(self) -> Path:
+        """Where its messages go."""
+        return self.root / "logs" / f"{self.name}.log"
+
+    def is_done(self) -> bool:
+        """Say whether it has finished or collapsed."""
+        return self.folder.is_done(self.settings)
+
+
+def plan(
+    base: Settings, axes: Sequence[Axis], seeds: Sequence[int], root: files.PathLike
+) -> list[Trial]:
+    """Return a trial for each combination and seed, in the folder that has it if one does.
+
+    Args:
+        base: What the trials share.
+        axes: Each is a list of alternatives, and each alternative gives some settings values.
+        seeds: Every combination runs with each.
+        root: The sweep's folder.
+    """
+    names = [name for axis in axes for name in axis[0]]
+    can_vary = (Settings().identity().keys() | {"dataset", "features"}) - {"seed"}
+    expected = "of settings that change the training or the scores, each once; seeds have --seeds"
+    require(len(set(names) & can_vary) == len(names), "--vary", names, expected)
+    count = math.prod(map(len, axes)) * len(seeds)
+    require(0 < count <= MAX_TRIALS, "The number of trials", count, f"from 1 to {MAX_TRIALS:,}")
+    require(not base.strategy, "--strategy", base.strategy, "left out: a trial takes one device")
+    root, memory = Path(root).expanduser().absolute(), Memory()
+    is_run = RunFolder(root).summary.exists() or root.is_file()
+    require(not is_run, "--out_dir", str(root), "a folder for runs, not a file or a run itself")
+
+    varied = [{k: v for part in x for k, v in part.items()} for x in itertools.product(*axes)]
+    given = [dataclasses.replace(base, **values) for values in varied]
+    resolved = [data.resolve(settings, memory) for settings in given]
+    _refuse_mixed_objectives(given, resolved)
+    for flag in sorted(set.intersection(*(_ignored(x) for x in resolved))):
+        print(f"Warning: {flag} has no effect with these losses; see --help.", file=sys.stderr)
+
+    found = _runs_under(root)
+    trials: dict[str, Trial] = {}
+    for (values, settings), seed in itertools.product(zip(varied, resolved, strict=True), seeds):
+        settings = dataclasses.replace(settings, seed=seed)
+        key = _key(settings.saved_form())
+        folder = found.get(key, root / _label(values) / f"seed={seed}")
+        trials.setdefault(key, Trial(root, dataclasses.replace(settings, out_dir=str(folder))))
+    for trial in trials.values():
+        trial.folder.require_compatible(trial.settings)
+    return list(trials.values())
+
+
+def _refuse_mixed_objectives(given: list[Settings], resolved: list[Settings]) -> None:
+    objectives = {
+        after.non_saturating
+        for before, after in zip(given, resolved, strict=True)
+        if before.non_saturating is None and before.gan_type == "alpha" and not before.g_loss
+    }
+    if len(objectives) > 1:
+        raise InputError(
+            "By default --alpha_g=1 is non-saturating and other values are saturating, so this "
+            "sweep would mix the two objectives. Give --non_saturating or --nonon_saturating."
+        )
+
+
+def _ignored(settings: Settings) -> set[str]:
+    return {flag.partition("=")[0] for flag in settings.without_effect()}
+
+
+def _key(saved: dict[str, Any]) -> str:
+    """Return what makes a trial the same as a run, whatever its folder is called."""
+    settings = Settings.from_saved_form(saved)
+    return json.dumps([settings.identity(), settings.dataset, settings.features])
+
+
+def _runs_under(root: Path) -> dict[str, Path]:
+    found = {}
+    for summary in sorted(root.glob("*/*/summary.json")):
+        with contextlib.suppress(InputError):  # A damaged one is refused if a trial needs it.
+            found[_key(RunFolder(summary.parent).read_summary()["settings"])] = summary.parent
+    return found
+
+
+def _label(values: Mapping[str, Any]) -> str:
+    """Name a combination. Where that loses characters, a checksum keeps the names apart."""
+    exact = ",".join(
+        f"{name}={'default' if value is None else str(value).removesuffix('.0')}"
+        for name, value in values.items()
+    )
+    safe = re.sub(r"[^\w.,=+-]+", "_", exact, flags=re.ASCII)[-150:]
+    return (safe or "base") if safe == exact else f"{safe}-{zlib.crc32(exact.encode()):08x}"

@@ -1,0 +1,85 @@
+"""Run trials on this machine: a worker for each core, or for each GPU."""
+
+import dataclasses
+import multiprocessing.connection
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from lalpha_keras.machine import cores
+from lalpha_keras.sweeps.grid import Trial
+from lalpha_keras.sweeps.worker import Reply, Worker
+
+# TensorFlow never gives all its memory back. By this age a fresh start costs next to nothing.
+_RETIREMENT_SECONDS = 600
+
+
+@dataclasses.dataclass(frozen=True)
+class Local:
+    """Runs trials side by side, in `workers` processes; by default one for each GPU or core.
+
+    A trial's rounding depends on its threads. So on a CPU each has one, however many workers
+    there are, unless its settings say otherwise.
+    """
+
+    workers: int | None = None
+
+    def width(self, trials: Sequence[Trial]) -> int:
+        """Return how many trials run at once."""
+        usual = len(_gpus()) or max(1, cores() // (trials[0].settings.threads or 1))
+        return min(self.workers or usual, len(trials))
+
+    def start_worker(self, trial: Trial, gpu: str | None = None) -> Worker:
+        """Return a new worker for trials like this one."""
+        return Worker(trial.settings.threads or (None if _gpus() else 1), gpu)
+
+    def run(self, trials: Sequence[Trial]) -> Iterator[tuple[Trial, Reply]]:
+        """Yield each trial as it ends. Closing the iterator stops the rest cleanly."""
+        waiting, gpus = list(trials), _gpus() or [""]
+        workers: list[Any] = []
+        try:
+            for slot in range(self.width(trials)):
+                workers.append(self.start_worker(trials[0], gpus[slot % len(gpus)]))
+                workers[-1].send(_pick(waiting, workers[-1], workers))
+            while workers:
+                worker: Any = multiprocessing.connection.wait(workers)[0]
+                reply = worker.receive()
+                yield worker.trial, reply
+                is_young = time.monotonic() - worker.started < _RETIREMENT_SECONDS
+                if not (waiting and is_young and reply["status"] in ("finished", "collapsed")):
+                    workers.remove(worker)
+                    worker.close()
+                    if not waiting:
+                        continue
+                    workers.append(worker := self.start_worker(trials[0], worker.gpu))
+                worker.send(_pick(waiting, worker, workers))
+        finally:
+            for end in Worker.stop, Worker.close:
+                for worker in workers:
+                    end(worker)
+
+
+def _pick(waiting: list[Trial], worker: Worker, workers: list[Worker]) -> Trial:
+    """Take another seed of the worker's setting, which is compiled, or else a setting to itself."""
+    owners = {x.trial.folder.path.parent: x for x in (*workers, worker) if x.trial}
+
+    def rank(index: int) -> int:
+        owner = owners.get(Path(str(waiting[index].settings.out_dir)).parent)
+        return 0 if owner is worker else 1 if owner is None else 2
+
+    return waiting.pop(min(range(min(len(waiting), 1000)), key=rank))
+
+
+def _gpus() -> list[str]:
+    """Return the visible NVIDIA GPUs, as `CUDA_VISIBLE_DEVICES` names them."""
+    if "CUDA_VISIBLE_DEVICES" in os.environ:
+        return [x for x in os.environ["CUDA_VISIBLE_DEVICES"].split(",") if x not in ("", "-1")]
+    if not shutil.which("nvidia-smi"):
+        return []
+    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+    result = subprocess.run(query, capture_output=True, text=True, check=False)
+    return [] if result.returncode else result.stdout.split()

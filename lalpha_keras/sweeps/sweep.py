@@ -1,0 +1,92 @@
+"""Run the trials that are missing, or say what that would take."""
+
+import collections
+import contextlib
+import dataclasses
+import datetime
+import functools
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from lalpha_keras.errors import InputError
+from lalpha_keras.runs import data
+from lalpha_keras.runs.folder import lock
+from lalpha_keras.runs.memory import Memory
+from lalpha_keras.sweeps.grid import Trial
+from lalpha_keras.sweeps.local import Local
+from lalpha_keras.sweeps.slurm import Slurm
+
+
+def run(trials: Sequence[Trial], executor: Local | Slurm | None = None) -> dict[str, int]:
+    """Train what is not done yet, and return how many trials have each status."""
+    _check_data(trials)
+    missing = [trial for trial in trials if not trial.is_done()]
+    statuses = {trial.name: "queued" for trial in missing}
+    print(f"{len(trials)} trials, {len(missing)} of them to do.", file=sys.stderr)
+    if missing:
+        endings: Any = (executor or Local()).run(missing)
+        with lock(trials[0].root), contextlib.closing(endings):
+            for number, (trial, reply) in enumerate(endings, 1):
+                statuses[trial.name] = reply["status"]
+                print(f"[{number}/{len(missing)}] {trial.name}: {_line(reply)}", file=sys.stderr)
+    every = (statuses.get(x.name) or x.folder.read_summary()["status"] for x in trials)
+    return dict(collections.Counter(every))
+
+
+def describe(trials: Sequence[Trial], executor: Local | Slurm | None = None) -> str:
+    """List the trials, and estimate the time that is left by timing steps on this machine."""
+    lines, total, longest = [], 0.0, 0.0
+    missing = [trial for trial in trials if not trial.is_done()]
+    rates: dict[Any, Any] = {}
+    with contextlib.closing(Local().start_worker(trials[0])) as worker:
+        for trial in missing:
+            if (kind := _cost_class(trial)) not in rates:
+                worker.send(trial, "estimate")
+                if "seconds" not in (reply := worker.receive()):
+                    raise InputError(f"{trial.name}: {reply['reason']}")
+                rates[kind] = reply["seconds"]
+            done = trial.folder.read_summary()["epochs"] if trial.folder.summary.exists() else 0
+            left = max(0, (trial.settings.n_epochs or 0) - done)
+            seconds = rates[kind][0] * left + rates[kind][1]
+            total, longest = total + seconds, max(longest, seconds)
+            lines.append(f"{trial.name}  {left} epochs to do, about {_clock(seconds)}")
+    lines = [f"{trial.name}  done" for trial in trials if trial.is_done()] + lines
+    lines.append(f"{len(trials)} trials in {trials[0].root}, {len(missing)} of them to do.")
+    if missing:
+        width = (executor or Local()).width(missing)
+        estimate = _clock(max(total / width, longest))
+        lines.append(f"Estimated time: {estimate}, {width} at once at this machine's speed.")
+    return "\n".join(lines)
+
+
+def _check_data(trials: Sequence[Trial]) -> None:
+    """Load each data set here first, so that it is fetched once and a fault is reported once."""
+    memory = Memory()
+    for trial in trials:
+        examples, conditional = data.load(trial.settings, memory), trial.settings.conditional
+        key = data.source(trial.settings), conditional
+        facts = memory.recall("facts", key, functools.partial(data.facts, examples, conditional))
+        trial.folder.require_compatible(trial.settings, {"data": facts})
+
+
+def _cost_class(trial: Trial) -> tuple[Any, ...]:
+    """Return the settings that decide an epoch's time."""
+    free = "seed", "out_dir", "n_epochs", "gen_lr", "dis_lr", "beta_1", "beta_2", "epsilon"
+    return tuple(
+        getattr(trial.settings, field.name)
+        for field in dataclasses.fields(trial.settings)
+        if field.name == "gp" or not (field.name in free or field.metadata["group"] == "Losses")
+    )
+
+
+def _line(reply: dict[str, Any]) -> str:
+    if reply["status"] != "finished":
+        return f"{reply['status']} ({reply['reason']})"
+    best = reply["best_scores"] or {}
+    scores = [f"{name} {value:.3f}" for name, value in best.items() if value is not None]
+    return f"finished; at epoch {reply['best_epoch']}, {', '.join(scores)}"
+
+
+def _clock(seconds: float) -> str:
+    return str(datetime.timedelta(seconds=round(seconds)))
