@@ -22,7 +22,7 @@ one, two = tf.distribute.get_strategy(), tf.distribute.MirroredStrategy(["CPU:0"
 def trained(strategy, count, **options):
     with strategy.scope():
         networks = lk.networks.build("small", (4, 4, 1), 3, seed=0, width=2, classes=2)
-        dense = networks[1].layers[1].layers[-1]
+        dense = next(x for x in networks[1].layers if isinstance(x, keras.Sequential)).layers[-1]
         dense.kernel.regularizer = keras.regularizers.L2(0.1)
         sgd = {name: keras.optimizers.SGD(0.5) for name in ("d_optimizer", "g_optimizer")}
         gan = tiny_gan(networks, {"gp_coef": 1, "update": "alternating"}, **sgd, **options)
@@ -34,6 +34,7 @@ options = {"g_loss": lk.losses.RenyiGenerator(3), "l1": True}
 np.testing.assert_allclose(trained(two, 6, **options), trained(one, 6, **options), atol=2e-6)
 
 seen = []
+@keras.saving.register_keras_serializable()
 class Spy(keras.Layer):
     def call(self, x, training=False):
         if training:
@@ -52,7 +53,8 @@ for variable in *gan.variables, *gan.optimizer.variables:
 gan.save("gan.keras")
 gan.export("model")
 assert np.array_equal(state(keras.saving.load_model("gan.keras")), state(gan))
-assert np.array_equal(tf.saved_model.load("model").sample(3, 0), gan.sample(3, 0))
+model = tf.saved_model.load("model")
+assert np.array_equal(model.sample(3, 0), gan.sample(3, 0))
 """
 OWN_SCOPE = """
 import lalpha_keras as lk, keras, numpy as np, tensorflow as tf

@@ -57,7 +57,7 @@ class Share:
             state.assign_sub([self._index, 0])
         for weight in model.non_trainable_weights if self._replicas > 1 else []:
             if weight.name in ("moving_mean", "moving_variance"):
-                value = tf.convert_to_tensor(weight.value)
+                value = tf.identity(tf.convert_to_tensor(weight.value))  # On this device.
                 weight.assign(self._context.all_reduce("MEAN", value))
 
     def _sum(self, own: tf.Tensor) -> tf.Tensor:
@@ -80,24 +80,33 @@ class Workers:
             strategy.extended.worker_devices
         )
         self.is_chief = not self.are_several or strategy.extended.should_checkpoint
+        self._from_all = tf.function(self._in_replicas, autograph=False)
 
     def highest(self, number: int) -> int:
         """Return the highest of the workers' numbers."""
         if not self.are_several:
             return number
-        each = self._strategy.experimental_distribute_values_from_function(
-            lambda _: tf.constant([number], tf.int64)
-        )
-        return int(self._strategy.gather(each, axis=0).numpy().max())
+        return int(self._from_all(_highest, tf.constant([number], tf.int64)))
 
     def follow_chief(self, variables: Sequence[keras.Variable]) -> None:
         """Give every worker the chief's values, so that only the chief needs the checkpoint."""
-        for variable in variables if self.are_several else []:
-            values = tf.convert_to_tensor(variable.value)[None][: int(self.is_chief)]
-            each = self._strategy.experimental_distribute_values_from_function(
-                lambda _, values=values: values
-            )
-            variable.assign(self._strategy.gather(each, axis=0)[0])
+        if self.are_several:
+            values = self._from_all(_first, [tf.constant(x.numpy()) for x in variables])
+            for variable, value in zip(variables, values, strict=True):
+                variable.assign(value)
+
+    def _in_replicas(self, combine: Callable[[Any], Any], values: Any) -> Any:
+        return self._strategy.experimental_local_results(self._strategy.run(combine, [values]))[0]
+
+
+def _highest(number: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_max(tf.distribute.get_replica_context().all_gather(tf.identity(number), 0))
+
+
+def _first(values: list[tf.Tensor]) -> list[tf.Tensor]:
+    context = tf.distribute.get_replica_context()
+    is_first = tf.equal(context.replica_id_in_sync_group, 0)
+    return [context.all_reduce("SUM", tf.where(is_first, x, tf.zeros_like(x))) for x in values]
 
 
 def unpooled_variables() -> contextlib.AbstractContextManager[None]:
