@@ -9,22 +9,23 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import product
 from benchmarks.cases import NETWORKS, TRAINING
-from benchmarks.timing import Workers
+from benchmarks.loading import loading
+from benchmarks.scores import scores
+from benchmarks.sweeps import sweeps
+from benchmarks.timing import BIN, Table, Workers, against
 
-Table = Iterator[list[str]]
-TRAIN = Path(__file__).parent.parent / "bin" / "train"
+TRAIN = BIN / "train"
 PAPER_NETWORKS = "mnist", "rgb"
 
 
 def run_command(network: str, data: Path, flags: str) -> tuple[list[dict[str, str]], float]:
     """Run `bin/train`, and return its table of epochs and its peak memory in GB."""
     with tempfile.TemporaryDirectory() as out:
-        words = [*f"{NETWORKS[network].flags} {flags}".split(), f"--data_dir={data}"]
+        words = [*NETWORKS[network].words(data), *flags.split()]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         _, status, usage = os.wait4(
             subprocess.Popen([TRAIN, *words, f"--out_dir={out}"], **quiet).pid, 0
@@ -35,29 +36,24 @@ def run_command(network: str, data: Path, flags: str) -> tuple[list[dict[str, st
     return rows, usage.ru_maxrss / 1e6
 
 
-def against(peer: float, ours: float, unit: str) -> str:
-    """Format our time with its ratio to the peer's."""
-    return f"{ours:.3g} {unit}, **{peer / ours:.2f}×**"
-
-
 def training(workers: Workers, data: Path) -> Table:
     """Time a step of `fit` and of `bin/train` against the faster peer's."""
     yield ["Training step", "Plain Keras", "PyTorch", "`fit`", "`bin/train`"]
     for case in TRAINING:
-        is_paper = case.network in PAPER_NETWORKS
-        modules = ["peer_keras"] * is_paper + ["peer_torch", "product"]
-        seconds = workers.race([(f"{module}.training", case) for module in modules], rounds=5)
+        has_keras = NETWORKS[case.network].update == "simultaneous"
+        modules = ["peer_keras"] * has_keras + ["peer_torch", "product"]
+        seconds = workers.race([(f"{module}.training", case) for module in modules], rounds=3)
         *peers, fit = (1000 * x / case.steps for x in seconds)
         command = ""
         if case.batch not in (16, 512):
-            steps = 3 * case.steps
+            steps = 2 * case.steps
             flags = f"--gp={case.gp} --steps_per_epoch={steps} --n_epochs=4 --eval_every=4"
-            flags += "" if case.network == "ring" else " --metrics=fid --num_images=2"
+            flags = " ".join([flags, *NETWORKS[case.network].quick_scores()])
             rows = run_command(case.network, data, flags)[0][1:]
             step = statistics.median(1000 * float(row["train_seconds"]) / steps for row in rows)
             command = against(min(peers), step, "ms")
         title = f"{case.network}, batch {case.batch}{', penalty' * case.gp}"
-        cells = [""] * (not is_paper) + [f"{x:.{1 if x < 10 else 0}f} ms" for x in peers]
+        cells = [""] * (not has_keras) + [f"{x:.{1 if x < 10 else 0}f} ms" for x in peers]
         yield [title, *cells, against(min(peers), fit, "ms"), command]
 
 
@@ -102,10 +98,10 @@ def start_up(workers: Workers, data: Path) -> Table:
         start = time.perf_counter()
         subprocess.run([TRAIN, flag], capture_output=True, check=False)
         yield [f"`{flag}`", f"{time.perf_counter() - start:.2f} s"]
-    for name, network in NETWORKS.items():
+    for name, network in list(NETWORKS.items())[:-1]:
         with tempfile.TemporaryDirectory() as out:
             code = "from benchmarks import product; product.print_start_up()"
-            flags = [*network.flags.split(), "--steps_per_epoch=1", f"--data_dir={data}"]
+            flags = [*network.words(data), "--steps_per_epoch=1", *network.quick_scores()]
             command = [sys.executable, "-c", code, *flags, f"--out_dir={out}"]
             seconds = float(subprocess.run(command, capture_output=True, check=True).stdout)
         yield [f"{name}: from TensorFlow's import to the end of the first step", f"{seconds:.1f} s"]
@@ -113,13 +109,15 @@ def start_up(workers: Workers, data: Path) -> Table:
 
 def main() -> None:
     """Print the tables that the command line names, or all."""
-    tables = {table.__name__: table for table in (training, scoring, sampling, export, start_up)}
+    every = training, scoring, scores, sampling, export, start_up, loading, sweeps
+    tables = {table.__name__: table for table in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=tables, default=list(tables))
     names = parser.parse_args().only
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     with contextlib.closing(Workers()) as workers, tempfile.TemporaryDirectory() as data:
-        product.write_mnist(Path(data))
+        product.write_data(Path(data))
+        os.environ["LALPHA_CACHE"] = f"{data}/cache"
         for name in names:
             for number, row in enumerate(tables[name](workers, Path(data))):
                 print("|", " | ".join(row), "|", flush=True)

@@ -1,17 +1,32 @@
 """What is timed."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 SCORED = 10_000
+_POLICY = "color,translation,cutout"
 
 
 class Network(NamedTuple):
-    """A pair of networks, and the flags that choose it."""
+    """A pair of networks, and the flags that choose it; {data} is the folder of stand-in data.
+
+    Only the product gets the `classes` and `options`, so the peers have less to do.
+    """
 
     architecture: str
     shape: tuple[int, ...]
     update: str
     flags: str
+    classes: int = 0
+    options: tuple[tuple[str, object], ...] = ()
+
+    def words(self, data: Path) -> list[str]:
+        """Return the flags, for the data in this folder."""
+        return [*(word.format(data=data) for word in self.flags.split()), f"--data_dir={data}"]
+
+    def quick_scores(self) -> list[str]:
+        """Return flags with which scoring takes next to no time."""
+        return ["--metrics=kid", "--features=digits", "--num_images=4"] * (len(self.shape) == 3)
 
 
 class Training(NamedTuple):
@@ -30,6 +45,14 @@ NETWORKS = {
     "stacked": Network(
         "stacked", (28, 28, 3), "alternating", "--dataset=stacked-mnist --image_size=28"
     ),
+    "dcgan 64×64×3": (
+        _DCGAN := Network("dcgan", (64, 64, 3), "simultaneous", "--dataset={data}/own.npz")
+    ),
+    "dcgan 64×64×3, conditional, averaged, augmented": _DCGAN._replace(
+        flags=f"{_DCGAN.flags} --conditional --augment={_POLICY}",
+        classes=10,
+        options=(("average", 0.999), ("augment", _POLICY)),
+    ),
 }
 TRAINING = [
     Training("mnist", 100, False, 6),
@@ -42,4 +65,5 @@ TRAINING = [
     Training("rgb", 512, False, 1),
     Training("ring", 128, False, 128),
     Training("stacked", 64, False, 128),
+    *(Training(name, 64, False, 6) for name in NETWORKS if name.startswith("dcgan")),
 ]

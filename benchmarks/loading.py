@@ -7,13 +7,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from benchmarks.timing import Workers
+from benchmarks.timing import Table, Workers
 
 # Title: count, (height, width), mode, suffix, and the sizes to load at.
 FOLDERS = {
@@ -28,7 +28,7 @@ _PEAK = (
 )
 
 
-def loading(workers: Workers, data: Path) -> Iterator[list[str]]:
+def loading(workers: Workers, data: Path) -> Table:
     """Time the first and second load against one pass of `image_dataset_from_directory`."""
     yield ["Images", "Size", "Keras, one pass", "First load", "Second load", "Peak memory"]
     for title, (count, shape, mode, suffix, sizes) in FOLDERS.items():

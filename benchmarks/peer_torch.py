@@ -78,6 +78,18 @@ def _layers(kind: str) -> tuple[Layers, Layers, int]:
         return g, [*d, nn.Dropout(0.4), nn.Flatten(), nn.Linear(4096, 1)], 784
     if kind == "ring":
         return _perceptron(400, 2, nn.ReLU()), _perceptron(200, 1, nn.LeakyReLU(0.2)), 2
+    if kind.startswith("dcgan"):
+        act = nn.LeakyReLU(0.2)
+        g = [
+            nn.Linear(128, 4096, bias=False),
+            nn.Unflatten(1, (256, 4, 4)),
+            nn.BatchNorm2d(256),
+            act,
+        ]
+        g += [p for n in (128, 64, 32) for p in _up(2 * n, n, 4, 2, 1, act=act)]
+        g += [*_up(32, 3, 4, 2, 1), nn.Tanh()]
+        d = [p for n in ((3, 32), (32, 64), (64, 128), (128, 256)) for p in _down(*n, 4, 2, 1)]
+        return g, [*d, nn.Flatten(), nn.Linear(4096, 1)], 128
     act = nn.ReLU()
     g = [nn.Unflatten(1, (100, 1, 1)), *_up(100, 32, 3, 2, act=act), *_up(32, 16, 3, 2, act=act)]
     g += [*_up(16, 8, 3, 2, 1, 1, act=act), *_up(8, 3, 3, 2, 1, 1), nn.Tanh()]

@@ -14,8 +14,8 @@ from benchmarks.cases import NETWORKS, SCORED, Training
 
 def _gan(name: str, gp: bool = False) -> "lk.LAlphaGAN":
     network = NETWORKS[name]
-    pair = lk.networks.build(network.architecture, network.shape)
-    gan = lk.LAlphaGAN(*pair, gp_coef=5.0 * gp, update=network.update)
+    pair = lk.networks.build(network.architecture, network.shape, classes=network.classes)
+    gan = lk.LAlphaGAN(*pair, gp_coef=5.0 * gp, update=network.update, **dict(network.options))
     gan.compile(lk.losses.VanillaLoss(), lk.losses.ShiftedLkLoss(0.25))
     return gan
 
@@ -28,7 +28,8 @@ def training(case: Training) -> Callable[[], object]:
     """Return `fit`, for one epoch of the case's steps."""
     gan = _gan(case.network, case.gp)
     data = _noise(case.batch * case.steps, gan.sampler.shape)
-    return lambda: gan.fit(data, batch_size=case.batch, verbose=0)
+    labels = np.arange(len(data)) % 10
+    return lambda: gan.fit(data, labels, batch_size=case.batch, verbose=0)
 
 
 def scoring(network: str) -> Callable[[], object]:
@@ -71,10 +72,10 @@ def export(network: str) -> Callable[[], object]:
     return write
 
 
-def write_mnist(folder: Path) -> None:
-    """Write noise in place of MNIST, so that the commands need no download."""
-    images = _noise(60_000, (28, 28))
-    np.savez_compressed(folder / "mnist.npz", x_train=images, y_train=images[:, 0, 0] % 10)
+def write_data(folder: Path) -> None:
+    """Write noise in place of MNIST and of a user's images, so that nothing is downloaded."""
+    for name, images in ("mnist", _noise(60_000, (28, 28))), ("own", _noise(640, (64, 64, 3))):
+        np.savez(folder / f"{name}.npz", x_train=images, y_train=np.arange(len(images)) % 10)
 
 
 def print_start_up() -> None:

@@ -2,12 +2,16 @@
 
 import concurrent.futures
 import importlib
+import math
 import multiprocessing
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
+Table = Iterator[list[str]]
+BIN = Path(__file__).parent.parent / "bin"
 _prepared: dict[int, Callable[[], object]] = {}  # Within a worker.
 
 
@@ -42,6 +46,11 @@ class Workers:
             context = multiprocessing.get_context("spawn")
             self._pools[module] = concurrent.futures.ProcessPoolExecutor(1, context)
         return self._pools[module]
+
+
+def against(peer: float, ours: float, unit: str) -> str:
+    """Format our time with its ratio to the peer's."""
+    return f"{ours:,.{max(0, 2 - math.floor(math.log10(ours)))}f} {unit}, **{peer / ours:.2f}×**"
 
 
 def _prepare(slot: int, warm: bool, name: str, *arguments: Any) -> None:

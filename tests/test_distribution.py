@@ -19,19 +19,22 @@ cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 one, two = tf.distribute.get_strategy(), tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
 
-def trained(strategy, count, **options):
+def trained(strategy, count, more, **options):
     with strategy.scope():
         networks = lk.networks.build("small", (4, 4, 1), 3, seed=0, width=2, classes=2)
         dense = next(x for x in networks[1].layers if isinstance(x, keras.Sequential)).layers[-1]
         dense.kernel.regularizer = keras.regularizers.L2(0.1)
         sgd = {name: keras.optimizers.SGD(0.5) for name in ("d_optimizer", "g_optimizer")}
-        gan = tiny_gan(networks, {"gp_coef": 1, "update": "alternating"}, **sgd, **options)
+        gan = tiny_gan(networks, {"gp_coef": 1, "update": "alternating"} | more, **sgd, **options)
     logs = gan.fit(images(count), np.arange(count) % 2, batch_size=5, verbose=0).history
     return np.concatenate([state(gan), *logs.values()])
 
 # Batches of 5 and 1 split unevenly, and this objective is no mean over samples.
 options = {"g_loss": lk.losses.RenyiGenerator(3), "l1": True}
-np.testing.assert_allclose(trained(two, 6, **options), trained(one, 6, **options), atol=2e-6)
+everything = {"average": 0.9, "augment": "color,cutout", "spectral_norm": True, "gp_every": 2}
+for count, more in (6, {}), (10, everything):
+    results = (trained(strategy, count, more, **options) for strategy in (one, two))
+    np.testing.assert_allclose(*results, atol=2e-6)
 
 seen = []
 @keras.saving.register_keras_serializable()
@@ -60,7 +63,7 @@ OWN_SCOPE = """
 import lalpha_keras as lk, keras, numpy as np, tensorflow as tf
 from helpers import images, pair, state, tiny_gan
 with tf.distribute.MultiWorkerMirroredStrategy().scope():
-    gan = tiny_gan(pair(), {"seed": None, "gp_coef": 1})
+    gan = tiny_gan(pair(), {"seed": None, "gp_coef": 1, "average": 0.9})
 callbacks = [keras.callbacks.ModelCheckpoint("gan.keras"), lk.callbacks.Samples("samples")]
 if gan.workers.is_chief:
     stop = lambda epoch, logs: setattr(gan, "stop_training", epoch == 1)

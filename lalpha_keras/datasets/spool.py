@@ -2,7 +2,6 @@
 
 import collections
 import concurrent.futures
-import os
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -14,6 +13,7 @@ from tqdm import tqdm
 from lalpha_keras.datasets.decoding import Facts, decode
 from lalpha_keras.datasets.listing import File
 from lalpha_keras.datasets.options import MOST_FILE_BYTES, Size
+from lalpha_keras.machine import cores
 
 Outcome = Facts | str  # Or why the file is unreadable.
 _BATCH_FILES, _BATCH_BYTES, _MOST_THREADS = 256, 2**20, 16
@@ -47,8 +47,7 @@ def _decoded(files: Iterable[File], size: Size | None) -> Iterator[tuple[bytes, 
     The decoders release the GIL. Threads, unlike processes, need no guard in the caller's script
     and no fork of TensorFlow.
     """
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    threads = min(cores, _MOST_THREADS)
+    threads = min(cores(), _MOST_THREADS)
     pool = concurrent.futures.ThreadPoolExecutor(threads)
     pending: collections.deque[concurrent.futures.Future] = collections.deque()
     try:

@@ -9,10 +9,12 @@ import numpy as np
 import tensorflow as tf
 
 from lalpha_keras.errors import InputError, require
-from lalpha_keras.gan import optimizers, randomness, replicas
+from lalpha_keras.gan import augmentation, inspection, optimizers, randomness, replicas
+from lalpha_keras.gan.averaging import Average
 from lalpha_keras.gan.players import Players
 from lalpha_keras.gan.sampling import Sampler
 from lalpha_keras.gan.saving import SafeSaving
+from lalpha_keras.gan.spectral import SpectralNorms
 from lalpha_keras.gan.trainer import SampleTrainer
 from lalpha_keras.losses.cpe import CPELoss
 from lalpha_keras.losses.objectives import Objective, objectives_for
@@ -24,11 +26,15 @@ _QUIET_STEPS = 128
 
 
 class Batch(NamedTuple):
-    """One replica's share of a step's real samples, their classes, and latents."""
+    """One replica's share of a step's real samples, their classes, latents, and noise.
+
+    The noise augments the generated samples; the real ones are augmented already.
+    """
 
     real: tf.Tensor
     labels: tf.Tensor | None
     z: tf.Tensor
+    noise: tf.Tensor | None
     share: replicas.Share
 
 
@@ -46,6 +52,12 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
             updates the discriminator and then the generator, on the same latents.
         seed: Fixes the latents, dropout and the order of an array's examples.
         fast_kernels: Whether to compute stock layers and Adam in faster ways on a CPU.
+        average: If not 0, the decay of a moving average of the generator, `averaged_generator`,
+            which then gives the samples, the scores and the export.
+        augment: Some of "color", "translation" and "cutout", joined by commas: random changes
+            to every image that the discriminator trains on.
+        spectral_norm: Begin each step by scaling the discriminator's kernels to spectral norm 1.
+        gp_every: Apply the penalty only every so many steps, at so many times its weight.
     """
 
     def __init__(
@@ -56,6 +68,11 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
         update: str = "simultaneous",
         seed: int | None = None,
         fast_kernels: bool = True,
+        *,
+        average: float = 0.0,
+        augment: str = "",
+        spectral_norm: bool = False,
+        gp_every: int = 1,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -64,12 +81,20 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
         require(0 <= gp_coef < math.inf, "gp_coef", gp_coef, "a finite number, at least 0")
         orders = "simultaneous", "alternating"
         require(update in orders, "update", update, " or ".join(orders))
+        require(0 <= average < 1, "average", average, "at least 0 and below 1")
+        require(gp_every >= 1 and gp_every % 1 == 0, "gp_every", gp_every, "1, 2, 3, ...")
         self.generator, self.discriminator = generator, discriminator
         self._gp_coef, self._update, self.fast_kernels = float(gp_coef), update, fast_kernels
-        self.sampler = sampler = Sampler(generator, fast_kernels)
+        self._decay, self._augment, self._gp_every = float(average), augment, int(gp_every)
+        self._average = Average(generator, average, fast_kernels) if average else None
+        self.averaged_generator = self._average and self._average.copy
+        self.sampler = sampler = Sampler(self.averaged_generator or generator, fast_kernels)
         self._players = Players(
             generator, discriminator, sampler.shape, sampler.classes, fast_kernels
         )
+        self.spectral_norms = SpectralNorms(discriminator) if spectral_norm else None
+        if augment:
+            augmentation.check(augment, sampler.shape)
         with replicas.unpooled_variables():
             self.d_loss_mean = keras.metrics.Mean("d_loss", dtype="float32")
             self.g_loss_mean = keras.metrics.Mean("g_loss", dtype="float32")
@@ -139,14 +164,20 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
         """Update both networks on one batch of real samples, in the generator's range."""
         batch = self._batch(data, randomness.Stream.TRAINING, self.steps)
         d, g = self.discriminator.trainable_weights, self.generator.trainable_weights
+        is_lazy = self.gp_coef and self._gp_every > 1
+        if self.spectral_norms:
+            self.spectral_norms.normalize(self.discriminator)
 
         with batch.share.own_state(self):
             with tf.GradientTape(persistent=True) as tape:
                 fake = self._players.generate(batch.z, batch.labels, self.steps.value)
-                real_logits, penalty = self._judge_real(batch, training=True)
+                fake = self._augmented(fake, batch.noise)
+                real_logits, penalty = self._judge_real(batch, 0 if is_lazy else self.gp_coef, True)
                 fake_logits = self._judge(fake, batch, training=True)
                 d_loss = self._d_loss(real_logits, fake_logits, batch) + penalty
             d_gradients = optimizers.gradients(tape, d_loss, d, self.d_optimizer)
+            if is_lazy:
+                d_loss, d_gradients = self._with_lazy_penalty(d_loss, d_gradients, batch)
 
             if self.update == "alternating":
                 self.d_optimizer.apply(d_gradients, d)
@@ -159,26 +190,50 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
             self.g_optimizer.apply(g_gradients, g)
             if self.update == "simultaneous":
                 self.d_optimizer.apply(d_gradients, d)
+            if self._average:
+                inputs = inspection.with_labels(batch.z, batch.labels, self.sampler.classes)
+                self._average.update(self.steps.value, inputs)
         self.steps.assign_add(1)
         return self._log(d_loss, g_loss, batch)
 
     def test_step(self, data: Any) -> Logs:
         """Compute both losses in inference mode, on latents that every evaluation repeats."""
         batch = self._batch(data, randomness.Stream.EVALUATION, self.d_loss_mean.count)
-        real_logits, penalty = self._judge_real(batch, training=False)
+        real_logits, penalty = self._judge_real(batch, self.gp_coef, training=False)
         fake = self._players.generate(batch.z, batch.labels)
         judged = real_logits, self._judge(fake, batch, training=False), batch
         return self._log(self._d_loss(*judged) + penalty, self._g_loss(*judged), batch)
 
+    def _augmented(self, samples: tf.Tensor, noise: tf.Tensor | None) -> tf.Tensor:
+        return samples if noise is None else augmentation.apply(self._augment, samples, noise)
+
     def _judge(self, samples: tf.Tensor, batch: Batch, training: bool) -> tf.Tensor:
         return batch.share.pooled(self._players.judge(samples, batch.labels, training))
 
-    def _judge_real(self, batch: Batch, training: bool) -> tuple[tf.Tensor, tf.Tensor | float]:
+    def _judge_real(self, batch: Batch, gp_coef: float, training: bool) -> tuple[tf.Tensor, Any]:
         """Return the logits of real samples and the weighted gradient penalty."""
-        if not self.gp_coef:
+        if not gp_coef:
             return self._judge(batch.real, batch, training), 0.0
-        logits, slopes = self._players.judge_with_slopes(batch.real, batch.labels, training)
-        return batch.share.pooled(logits), self.gp_coef * batch.share.mean(tf.reduce_mean(slopes))
+        logits, penalty = self._players.judge_with_penalty(batch.real, batch.labels, training)
+        return batch.share.pooled(logits), gp_coef * batch.share.mean(penalty)
+
+    def _with_lazy_penalty(self, loss: tf.Tensor, gradients: list[Any], batch: Batch) -> Any:
+        """Return the discriminator's loss and gradients, with the penalty's added if it is due."""
+
+        def due() -> tuple[tf.Tensor, list[Any]]:  # Replicas cannot meet within a branch.
+            with tf.GradientTape() as tape:
+                penalty = self._players.judge_with_penalty(batch.real, batch.labels, True)[1]
+                penalty *= self.gp_coef * self._gp_every
+                own = penalty * batch.share.fraction
+            weights = self.discriminator.trainable_weights
+            more = optimizers.gradients(tape, own, weights, self.d_optimizer)
+            return penalty, [
+                x if y is None else tf.add_n([x, y]) for x, y in zip(gradients, more, strict=True)
+            ]
+
+        is_due = self.steps.value % self._gp_every == 0
+        penalty, gradients = tf.cond(is_due, due, lambda: (tf.zeros_like(loss), gradients))
+        return loss + batch.share.mean(penalty), gradients
 
     def _d_loss(self, real: tf.Tensor, fake: tf.Tensor, batch: Batch) -> tf.Tensor:
         regularisers = map(batch.share.mean, self._players.discriminator.losses)
@@ -192,18 +247,22 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
         real, labels, _ = keras.utils.unpack_x_y_sample_weight(data)
         share = replicas.Share(real.shape[0])
 
-        def draw(seed: tf.Tensor, position: tf.Tensor) -> tf.Tensor:
-            return randomness.latents(
-                share.total, self.sampler.latent_shape, seed, stream, position
-            )
+        def draw(shape: tuple[int, ...], stream: randomness.Stream) -> tf.Tensor:
+            def normal(seed: tf.Tensor, position: tf.Tensor) -> tf.Tensor:
+                return randomness.latents(share.total, shape, seed, stream, position)
 
-        # XLA has random numbers of its own, and usually compiles a small network's step.
-        # Use them even when it does not, so that the latents depend on the seed alone.
-        z = (autodiff.compiled(draw) if self._players.is_small else draw)(
-            self._seed, position.value
-        )
+            # XLA has random numbers of its own, and usually compiles a small network's step.
+            # Use them even when it does not, so that the latents depend on the seed alone.
+            function = autodiff.compiled(normal) if self._players.is_small else normal
+            return tf.cast(share.of(function(self._seed, position.value)), self.sampler.dtype)
+
+        real_noise = fake_noise = None
+        if self._augment and stream == randomness.Stream.TRAINING:
+            both = draw((2, augmentation.NOISE_SIZE), randomness.Stream.AUGMENTATION)
+            real_noise, fake_noise = tf.unstack(both, axis=1)
+        real = self._augmented(share.of(real), real_noise)
         labels = share.of(labels) if self.sampler.classes else None
-        return Batch(share.of(real), labels, tf.cast(share.of(z), self.sampler.dtype), share)
+        return Batch(real, labels, draw(self.sampler.latent_shape, stream), fake_noise, share)
 
     def _log(self, d_loss: tf.Tensor, g_loss: tf.Tensor, batch: Batch) -> Logs:
         self.d_loss_mean.update_state(d_loss, batch.share.total)
@@ -240,8 +299,8 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
         return [metric for metric in super().metrics if metric.name != "loss"]
 
     def call(self, z: tf.Tensor, training: bool = False) -> tf.Tensor:
-        """Return the generator's output."""
-        return self.generator(z, training=training)
+        """Return the generator's output; at inference, the averaged one's if there is one."""
+        return (self.generator if training else self.sampler.generator)(z, training=training)
 
     def sample(self, n: int, seed: int | None = None, labels: Any = None) -> np.ndarray:
         """Return `n` uint8 images, or floats for other data. A seed fixes them.
@@ -258,7 +317,10 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
     def get_config(self) -> dict[str, Any]:
         """Return the constructor's arguments."""
         names = "generator", "discriminator", "gp_coef", "update", "seed", "fast_kernels", "name"
-        return keras.saving.serialize_keras_object({name: getattr(self, name) for name in names})
+        config = {name: getattr(self, name) for name in names}
+        config |= {"average": self._decay, "augment": self._augment, "gp_every": self._gp_every}
+        config["spectral_norm"] = self.spectral_norms is not None
+        return keras.saving.serialize_keras_object(config)
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:

@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from lalpha_keras.errors import InputError
-from lalpha_keras.gan import inspection
+from lalpha_keras.gan import inspection, statistics
 from lalpha_keras.losses.cpe import widened
 from lalpha_keras.networks.fast.twin import accelerate, suits_xla
 
@@ -43,9 +43,7 @@ class Players:
             )
         self._classes = classes
         self._ends_in_sigmoid = inspection.trace(discriminator, shape, classes).is_sigmoid
-        self._norms = [
-            x for x in generator._flatten_layers() if type(x) is keras.layers.BatchNormalization
-        ]
+        self._stock_generator = generator
         self.is_small = generator.count_params() + discriminator.count_params() < _SMALL
         self.suits_xla = fast_kernels and suits_xla(generator) and suits_xla(discriminator)
         self.generator, self.discriminator = (
@@ -53,26 +51,12 @@ class Players:
         )
 
     def generate(self, z: tf.Tensor, labels: Labels, step: Any = None) -> tf.Tensor:
-        """Return samples in training mode at the step with this number, from 0, or else inference.
-
-        BatchNorm's moving statistics start at 0 and 1 and take hundreds of steps to forget
-        that, so early samples would be noise. Here the first batch replaces them, and the
-        momentum then rises as step / (step + 10) to the layer's own. Training never reads them.
-        """
+        """Return samples in training mode at the step with this number, or else at inference."""
         inputs = inspection.with_labels(z, labels, self._classes)
         if step is None:
             return self.generator(inputs, training=False)
-        statistics = [
-            (variable, tf.identity(variable.value), norm.momentum)
-            for norm in self._norms
-            if norm.trainable and norm.momentum < 1
-            for variable in (norm.moving_mean, norm.moving_variance)
-        ]
-        samples = self.generator(inputs, training=True)
-        for variable, before, momentum in statistics:
-            haste = 10 / (tf.cast(step, before.dtype) + 10) / (1 - momentum)
-            variable.assign_add((variable.value - before) * tf.maximum(haste - 1, 0))
-        return samples
+        with statistics.hastened(self._stock_generator, statistics.early_share(step)):
+            return self.generator(inputs, training=True)
 
     def judge(self, samples: tf.Tensor, labels: Labels, training: bool) -> tf.Tensor:
         """Return the discriminator's logits, a row for each sample, in at least float32."""
@@ -87,11 +71,14 @@ class Players:
             return tf.function(logits_of, autograph=False)(samples)
         return logits_of(samples)
 
-    def judge_with_slopes(self, real: tf.Tensor, labels: Labels, training: bool) -> tuple[Any, Any]:
-        """Return the logits, and for each sample the squared norm of its logit's gradient."""
+    def judge_with_penalty(
+        self, real: tf.Tensor, labels: Labels, training: bool
+    ) -> tuple[Any, Any]:
+        """Return the logits, and the mean over samples of the squared norm of their gradient."""
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(real)
             logits = self.judge(real, labels, training)
             total = tf.reduce_sum(tf.reduce_mean(logits, axis=1))
         squares = tf.square(widened(tape.gradient(total, real)))
-        return logits, tf.reduce_sum(tf.reshape(squares, [real.shape[0], -1]), axis=1)
+        slopes = tf.reduce_sum(tf.reshape(squares, [real.shape[0], -1]), axis=1)
+        return logits, tf.reduce_mean(slopes)

@@ -18,6 +18,7 @@ class Stream(enum.IntEnum):
     DATA_ORDER = 4
     LAYERS = 5
     CLASSES = 6
+    AUGMENTATION = 7
 
 
 def key(seed: int | tf.Tensor, stream: Stream, position: int | tf.Tensor) -> tf.Tensor:

@@ -16,7 +16,11 @@ from lalpha_keras.gan import inspection
 
 
 class Share:
-    """This replica's rows of a batch of `total` examples; without a strategy, all of them."""
+    """This replica's rows of a batch of `total` examples; without a strategy, all of them.
+
+    Attributes:
+        fraction: How much of the batch they are.
+    """
 
     def __init__(self, total: int) -> None:
         self._context, self.total = tf.distribute.get_replica_context(), total
@@ -27,6 +31,7 @@ class Share:
         self._start, self._stop = (
             -(-total * index // self._replicas) for index in (self._index, self._index + 1)
         )
+        self.fraction = (self._stop - self._start) / total
 
     def of(self, batch: tf.Tensor) -> tf.Tensor:
         """Return its rows. A replica with none runs one row, which `pooled` then drops."""
@@ -44,7 +49,7 @@ class Share:
         """Return the replicas' mean, each weighted by its number of rows."""
         if self._replicas == 1:
             return value
-        return self._sum(value * ((self._stop - self._start) / self.total))
+        return self._sum(value * self.fraction)
 
     @contextlib.contextmanager
     def own_state(self, model: keras.Model) -> Iterator[None]:
@@ -56,7 +61,7 @@ class Share:
         for state in seeds:
             state.assign_sub([self._index, 0])
         for weight in model.non_trainable_weights if self._replicas > 1 else []:
-            if weight.name in ("moving_mean", "moving_variance"):
+            if weight.name in inspection.STATISTICS:
                 value = tf.identity(tf.convert_to_tensor(weight.value))  # On this device.
                 weight.assign(self._context.all_reduce("MEAN", value))
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from lalpha_keras.errors import InputError
 from lalpha_keras.runs.declare import value_type
-from lalpha_keras.runs.settings import Settings
+from lalpha_keras.runs.settings import Settings, unread
 
 Values = dict[str, Any]
 FIELDS = {field.name: field for field in dataclasses.fields(Settings)}
@@ -37,25 +37,8 @@ def _identity(text: str) -> Values:
         with contextlib.suppress(InputError):
             defaults = Settings(**given).resolved()  # type: ignore[arg-type]
     values = dataclasses.asdict(defaults) | given
-    values |= dict.fromkeys(_unread(values))
+    values |= dict.fromkeys(unread(values))
     kept = {name for name, field in FIELDS.items() if field.metadata["fixed"]} - _APART | _LENGTH
     # What a later version added may matter, so it too keeps runs apart.
     unknown = {name: str(value) for name, value in stored.items() if name not in FIELDS}
     return {name: values[name] for name in FIELDS if name in kept} | unknown
-
-
-def _unread(values: Values) -> set[str]:
-    family, own_d, own_g = values["gan_type"], values["d_loss"], values["g_loss"]
-    lk_d, lk_g = family == "lk" and not own_d, family == "lk" and not own_g
-    is_read = {
-        "alpha_d": family == "alpha" and not own_d,
-        "alpha_g": family in ("alpha", "renyi") and not own_g,
-        "k": lk_g,
-        "shifted": lk_g,
-        "lk_target": lk_g and not values["shifted"],
-        "loss_type": lk_d,
-        "lk_real": lk_d and values["loss_type"] == "lk",
-        "lk_fake": lk_d and values["loss_type"] == "lk",
-        "gp_coef": values["gp"],
-    }
-    return {name for name, read in is_read.items() if not read}

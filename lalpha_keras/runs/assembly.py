@@ -65,8 +65,17 @@ def build_gan(settings: Settings, data: datasets.Dataset) -> LAlphaGAN:
         ) from error
     finally:
         keras.config.set_dtype_policy(previous)
-    gp_coef = settings.gp_coef if settings.gp else 0.0
-    gan = LAlphaGAN(*pair, gp_coef, str(settings.update), settings.seed, settings.fast_kernels)
+    gan = LAlphaGAN(
+        *pair,
+        gp_coef=settings.gp_coef if settings.gp else 0.0,
+        update=str(settings.update),
+        seed=settings.seed,
+        fast_kernels=settings.fast_kernels,
+        average=settings.average or 0.0,
+        augment=settings.augment or "",
+        spectral_norm=settings.spectral_norm,
+        gp_every=settings.gp_every,
+    )
     d_adam, g_adam = (
         keras.optimizers.Adam(rate, settings.beta_1, settings.beta_2, settings.epsilon)
         for rate in (settings.dis_lr, settings.gen_lr)

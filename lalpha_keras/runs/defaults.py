@@ -74,7 +74,7 @@ def _for_built_in(settings: "Settings") -> dict[str, Any]:
             usual |= {"image_size": "28", "n_epochs": 50, "metrics": "modes,mode_kl,fid"}
     if settings.dataset == "cifar10" and usual["architecture"].startswith("original"):
         usual["latent_size"] = 100
-    return usual | {"eval_every": 1}
+    return usual | {"eval_every": 1, "average": 0.0}
 
 
 def _for_own(settings: "Settings", data_shape: Shape) -> dict[str, Any]:
@@ -84,6 +84,7 @@ def _for_own(settings: "Settings", data_shape: Shape) -> dict[str, Any]:
     steps = settings.steps_per_epoch or a_pass
     image_metrics = "paper_fid,fid" if suits_paper_fid(shape) else "fid"
     return usual | {
+        "average": 0.999,
         "n_epochs": math.ceil(_OWN_STEPS / steps),
         "eval_every": math.ceil(_OWN_STEPS_BETWEEN_SCORES / steps),
         "metrics": image_metrics if shape[1:] else "fid,precision,recall",

@@ -19,6 +19,12 @@ def describe(
     if deferred:
         cause = "" if settings.score_at_end else ", since Inception takes longer than the training"
         scores.append(f"{', '.join(deferred)} after the last epoch only{cause}")
+    options = {
+        f"samples from G's average, with decay {settings.average}": settings.average,
+        f"augmented by {settings.augment}": settings.augment,
+        "spectral norm in D": settings.spectral_norm,
+        f"the penalty every {settings.gp_every} steps": gan.gp_coef and settings.gp_every > 1,
+    }
     lines = {
         "Data": f"{settings.dataset}, {count:,} examples of {'x'.join(map(str, shape))}{classes}",
         "Networks": f"{settings.architecture}, with {gan.generator.count_params():,} weights "
@@ -28,10 +34,11 @@ def describe(
         "Training": f"epochs {settings.n_epochs}, {settings.update} steps per epoch {steps:,}, "
         f"batch {settings.batch_size}{f' over {replicas} replicas' * (replicas > 1)}, "
         f"seed {settings.seed}",
+        "Options": "; ".join(text for text, is_on in options.items() if is_on),
         "Scores": "; ".join(scores),
         "Folder": settings.out_dir,
     }
-    return "\n".join(f"{title + ':':11}{text}" for title, text in lines.items())
+    return "\n".join(f"{title + ':':11}{text}" for title, text in lines.items() if text)
 
 
 def _score(name: str, protocol: dict[str, Any], available: int) -> str:

@@ -5,6 +5,7 @@ import functools
 import math
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,9 +28,9 @@ from lalpha_keras.runs.declare import (
     value_type,
 )
 
-_loss, _data, _nets, _training, _scores, _run = (
+_loss, _data, _nets, _training, _option, _scores, _run = (
     functools.partial(setting, group)
-    for group in ("Losses", "Data", "Networks", "Training", "Scores", "Run")
+    for group in ("Losses", "Data", "Networks", "Training", "Options for any loss", "Scores", "Run")
 )
 _ALPHA = Check(lambda value: value > 0, "above 0, or inf")
 _SPEC = "module:Name(arguments)"
@@ -131,6 +132,22 @@ class Settings(Declared):
     epsilon: float | None = _training(None, "Adam's ε; by default the paper's.", POSITIVE)
     seed: int = _training(42, "Fixes the weights, latents, dropout and data order.", SEED)
 
+    average: float | None = _option(
+        None,
+        "Score, sample and export a moving average of the generator, with this decay. By default "
+        "0.999 for your own data, and else 0, which is off.",
+        DECAY,
+    )
+    augment: str | None = _option(
+        None,
+        "Change real and generated images at random before D sees them, for small data sets.",
+        some_of("color", "translation", "cutout"),
+    )
+    spectral_norm: bool = _option(False, "Keep the spectral norm of each of D's kernels at 1.")
+    gp_every: int = _option(
+        1, "Apply the penalty every this many steps, at so many times its weight.", between(1, 1000)
+    )
+
     metrics: str | None = _scores(
         None,
         "The first picks the best epoch; the default suits the data. paper_fid is on pixels, and "
@@ -228,18 +245,8 @@ class Settings(Declared):
 
     def without_effect(self) -> list[str]:
         """Return the flags that were changed although the chosen losses never read them."""
-        unread = set().union(*_READ_BY_GAN_TYPE.values()) - _READ_BY_GAN_TYPE[self.gan_type]
-        for condition, names in [
-            (not self.gp, {"gp_coef"}),
-            (self.shifted, {"lk_target"}),
-            (self.loss_type != "lk", {"lk_real", "lk_fake"}),
-            (self.d_loss, {"alpha_d", "loss_type", "lk_real", "lk_fake"}),
-            (self.g_loss, {"alpha_g", "k", "shifted", "lk_target"}),
-        ]:
-            unread |= names if condition else set()
-        changed = (
-            name for name in sorted(unread) if getattr(self, name) != getattr(Settings, name)
-        )
+        names = sorted(unread(vars(self)))
+        changed = (name for name in names if getattr(self, name) != getattr(Settings, name))
         return [as_flag(name, getattr(self, name)) for name in changed]
 
     def _label(self) -> str:
@@ -255,3 +262,18 @@ class Settings(Declared):
         switches["conditional"] = self.conditional
         label = "-".join([family, *own, *(name for name, is_on in switches.items() if is_on)])
         return re.sub(r"[^\w.]+", "-", label).strip("-")[:150]
+
+
+def unread(values: Mapping[str, Any]) -> set[str]:
+    """Return the settings that the losses chosen by these values never read."""
+    names = set().union(*_READ_BY_GAN_TYPE.values())
+    names -= _READ_BY_GAN_TYPE.get(values["gan_type"], names)
+    for condition, more in [
+        (not values["gp"], {"gp_coef", "gp_every"}),
+        (values["shifted"], {"lk_target"}),
+        (values["loss_type"] != "lk", {"lk_real", "lk_fake"}),
+        (values["d_loss"], {"alpha_d", "loss_type", "lk_real", "lk_fake"}),
+        (values["g_loss"], {"alpha_g", "k", "shifted", "lk_target"}),
+    ]:
+        names |= more if condition else set()
+    return names
