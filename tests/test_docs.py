@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 from helpers import ROOT
+from PIL import Image
 
-BRIEF = ["--n_epochs=1", "--steps_per_epoch=1", "--num_images=20"]
+BRIEF = ["--n_epochs=1", "--steps_per_epoch=1", "--num_images=20", "--features=digits"]
 
 
 def run_command(line, mnist_dir):
@@ -20,8 +21,9 @@ def run_command(line, mnist_dir):
         for step in re.findall(r"\t(bin/.*)", recipe[1]):
             run_command(step, mnist_dir)
         return
-    if program == "bin/train":
-        words += [*BRIEF, f"--data_dir={mnist_dir}"]
+    if program in ("bin/train", "bin/sweep"):
+        words += [*BRIEF, f"--data_dir={mnist_dir}", "--nofast_kernels", "--batch_size=4"]
+        words += ["--seeds=1", "--workers=1"] * (program == "bin/sweep")
     assert importlib.import_module(f"lalpha_keras.cli.{Path(program).name}").main(words) == 0, line
 
 
@@ -35,6 +37,9 @@ def test_examples_run(page, tmp_path, monkeypatch, mnist_dir):
         r"```(python|sh)\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S
     )
     Path("my_losses.py").write_text(blocks[0][1], encoding="utf-8")
+    for index in range(8):
+        Path(f"scans/{index % 2}").mkdir(parents=True, exist_ok=True)
+        Image.new("L", (70, 80), 30 * index).save(f"scans/{index % 2}/{index}.jpg")
     namespace = {"__name__": "example"}
     for language, code in blocks:
         if language == "python":
@@ -44,6 +49,13 @@ def test_examples_run(page, tmp_path, monkeypatch, mnist_dir):
                 run_command(line, mnist_dir)
     assert "lk" in namespace
     shutil.rmtree("runs", ignore_errors=True)
+
+
+def test_the_scores_example_runs():
+    text = (ROOT / "docs/scores.md").read_text(encoding="utf-8")
+    namespace = {}
+    exec(re.search(r"```python\n(.*?)```", text, re.S)[1], namespace)
+    assert len(namespace["fake"]) == 250
 
 
 def test_links_lead_somewhere():
