@@ -9,7 +9,7 @@ quickstart: $(READY)
 	bin/sample --run=runs/quickstart --n=100 --out=runs/quickstart/digits.png
 
 test: $(READY)
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -113,7 +113,7 @@ def test_renyi_meets_its_limit():
     assert float(L.RenyiGenerator(1 + 1e-6)(logits, logits)) == pytest.approx(limit, rel=1e-5)
 
 
-class Focal(L.CPELoss):
+class OwnLoss(L.CPELoss):
     def __init__(self, gamma, **kwargs):
         super().__init__(**kwargs)
         self.gamma = gamma
@@ -122,7 +122,7 @@ class Focal(L.CPELoss):
         return keras.ops.sigmoid(-logits) ** self.gamma * keras.ops.softplus(-logits)
 
 
-@pytest.mark.parametrize("item", [*CPE_LOSSES, *OBJECTIVES, Focal(2, reduction="sum")], ids=repr)
+@pytest.mark.parametrize("item", [*CPE_LOSSES, *OBJECTIVES, OwnLoss(2, reduction="sum")], ids=repr)
 def test_everything_survives_serialisation(item):
     copy = keras.saving.deserialize_keras_object(keras.saving.serialize_keras_object(item))
     assert repr(copy) == repr(item)

@@ -34,7 +34,8 @@ def add_run(folder, scores, base=MNIST, status="finished", fingerprint="f", coun
     """Write a run folder. `scores` are paper_fid by epoch, or several such lists by name."""
     scores = scores if isinstance(scores, dict) else {"paper_fid": scores}
     epochs = len(next(iter(scores.values())))
-    settings = {"n_epochs": epochs, "seed": 1, "non_saturating": False} | base | settings
+    usual = {"n_epochs": epochs, "eval_every": 1, "seed": 1, "non_saturating": False}
+    settings = usual | base | settings
     protocols = {}
     for name in scores:
         samples = count or (25_000 if "mode" in name else 10_000)

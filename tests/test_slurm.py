@@ -9,6 +9,7 @@ import subprocess
 import time
 
 import pytest
+import submitit  # noqa: F401 (importing it within a test would close the captured stderr)
 
 from lalpha_keras.cli import sweep
 

@@ -85,7 +85,7 @@ def _differences(
     for kind, count in paper["samples"].items():
         pairs[f"{kind} samples"] = example.protocols[paper["metric"]].get(kind), count
     for name, value in ours.items():
-        is_loss = name in stored.LOSS_FIELDS and (name != "gp_coef" or value is None)
+        is_loss = name in stored.LOSS_FIELDS and (not name.startswith("gp_") or value is None)
         if not is_loss and name not in _COMPARED_APART:
             pairs[name] = value, theirs.get(name)
     if ours["latent_size"] is not None or theirs["latent_size"] is None:

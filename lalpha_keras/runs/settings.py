@@ -74,6 +74,9 @@ class Settings(Declared):
     )
     gp: bool = _loss(False, "Add the gradient penalty on real samples.")
     gp_coef: float = _loss(5.0, "The penalty's weight.", NOT_NEGATIVE)
+    gp_every: int = _loss(
+        1, "Apply it every this many steps, at so many times its weight.", between(1, 1000)
+    )
 
     dataset: str = _data(
         "mnist",
@@ -144,9 +147,6 @@ class Settings(Declared):
         some_of("color", "translation", "cutout"),
     )
     spectral_norm: bool = _option(False, "Keep the spectral norm of each of D's kernels at 1.")
-    gp_every: int = _option(
-        1, "Apply the penalty every this many steps, at so many times its weight.", between(1, 1000)
-    )
 
     metrics: str | None = _scores(
         None,

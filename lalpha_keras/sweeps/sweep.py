@@ -76,7 +76,8 @@ def _cost_class(trial: Trial) -> tuple[Any, ...]:
     return tuple(
         getattr(trial.settings, field.name)
         for field in dataclasses.fields(trial.settings)
-        if field.name == "gp" or not (field.name in free or field.metadata["group"] == "Losses")
+        if field.name in ("gp", "gp_every")
+        or not (field.name in free or field.metadata["group"] == "Losses")
     )
 
 
