@@ -13,7 +13,7 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import lalpha_keras as lk
-from lalpha_keras.cli import sample, train
+from lalpha_keras.cli import evaluate, sample, train
 
 LABELS = np.array([0, 0, 0, 1] * 16)
 SHADES = np.where(LABELS, 220, 40).astype(np.uint8)[:, None, None, None] * np.ones((8, 8, 1), "u1")
@@ -122,3 +122,41 @@ def test_points_of_any_scale_start_near_their_data(tmp_path, capsys):
     assert train.main([*words, "--num_images=50"]) == 0
     samples = lk.runs.RunFolder(tmp_path / "run").sampler().sample(50, 0)
     assert (np.abs(samples - points.mean(0)) <= points.std(0) + 1e-6).all()
+
+
+def test_a_run_within_its_data_leaves_the_data_alone(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for index in range(4):
+        Image.new("L", (16, 16), index * 60).save(f"{index}.png")
+    words = "--dataset=. --width=2 --nofast_kernels --metrics=paper_fid --num_images=4 --out_dir=r"
+    saves, save = [], keras.saving.save_model
+    monkeypatch.setattr(keras.saving, "save_model", lambda *x: saves.append(save(*x)))
+    assert train.main([*words.split(), "--n_epochs=40"]) == 0
+    assert len(saves) == 2 and len(np.load("r/scores.npy")) == 40, "the first and the last epoch"
+    assert train.main([*words.split(), "--dry_run"]) == 0
+    (tmp_path / "r/old.labels.npy").touch()
+    for out, message in [
+        ("1.png", "outside the training data"),
+        ("r/scores.npy", "none of the run's own files"),
+        ("r/old.npy", "no .labels.npy beside it"),
+    ]:
+        assert sample.main(["--run=r", f"--out={out}"]) == 2 and message in capsys.readouterr().err
+
+
+def test_each_side_of_an_evaluation_has_its_own_range(tmp_path, capsys):
+    images = np.random.default_rng(0).integers(256, size=(6, 8, 8, 1), dtype=np.uint8)
+    np.save(deep := tmp_path / "deep.npy", images * np.uint16(16))
+    np.save(plain := tmp_path / "plain.npy", images)
+    for words in [
+        (f"--real={deep}", f"--fake={plain}", "--value_range=0,4080"),
+        (f"--real={plain}", f"--fake={deep}", "--fake_range=0,4080"),
+    ]:
+        assert evaluate.main([*words, "--metrics=memorisation", f"--picture={tmp_path}/a.png"]) == 0
+        assert json.loads(capsys.readouterr().out)["memorisation"] == 1
+    assert evaluate.main(words[:2]) == 2 and "--fake_range=" in capsys.readouterr().err
+
+
+def test_an_unsuitable_feature_network_is_refused_before_training():
+    network = keras.Sequential([keras.Input((None, None, 1)), keras.layers.Conv2D(1, 9)])
+    with pytest.raises(lk.InputError, match=r"fails on float32 images of shape \(8, 8, 1\)"):
+        lk.callbacks.FID(SHADES, network)

@@ -104,7 +104,7 @@ def test_evaluate_repeats_the_runs_score_and_reads_files(unbroken, mnist_dir, tm
     result = scores(f"--real={mnist_dir}/mnist.npz", f"--fake={fake}", "--floor")
     assert result["fid"] == pytest.approx(lk.metrics.fid(real, real[:50] // 2))
     assert result["protocols"]["fid"] == {"features": "digits", "real": 120, "generated": 50}
-    assert 0 < result["floor"]["paper_fid"] < result["paper_fid"]
+    assert result["floor"]["fid"] > 0 and result["floor"]["protocols"]["fid"]["real"] == 60
     np.savez(tmp_path / "mnist.npz", x_train=real[1:], y_train=np.zeros(119, int))
     for words, message in [
         ([f"--fake={fake}"], "Give --run=DIR, or"),
@@ -160,6 +160,9 @@ def test_ctrl_c_and_then_extending_from_the_saved_flags(unbroken, tmp_path, monk
         patch.setattr(lk.callbacks.Samples, "is_due", lambda *_: signal.raise_signal(signal.SIGINT))
         assert train.main([*words, "--n_epochs=2"]) == 128 + signal.SIGINT
     assert (summary(tmp_path)["status"], summary(tmp_path)["epochs"]) == ("interrupted", 1)
+    with monkeypatch.context() as patch:  # A score does not hold the run up.
+        patch.setattr(Examples, "held", lambda _: [signal.raise_signal(signal.SIGINT), 1 / 0])
+        assert train.main(words) == 128 + signal.SIGINT
     assert train.main(words) == 0
     assert rows(tmp_path) == rows(unbroken)
 

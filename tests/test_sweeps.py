@@ -129,6 +129,14 @@ def test_failures_harm_no_other_trial_and_a_rerun_does_what_is_missing(tmp_path,
     assert rows(tmp_path / "alone") == rows(last) != rows(first)
     assert sweep.main([*words, "--vary=gen_lr=1e-2", "--batch_size=9"]) == 2
     assert "holds another run" in capsys.readouterr().err
+    assert sweep.main([*words, "--vary=gen_lr=1e-2", "--features=digits"]) == 2
+    assert "--features must be left out" in capsys.readouterr().err
+
+
+def test_a_refused_setting_is_tried_once(tmp_path, capsys):
+    assert sweep.main([*BRIEF, "--width=2", "--seeds=1-9", "--workers=1", "--out_dir=grid"]) == 2
+    assert json.loads(capsys.readouterr().out)["refused"] == 9
+    assert len(list(tmp_path.glob("grid/logs/*/*"))) == 1
 
 
 def test_a_compiled_step_with_dropout_and_batch_norm_serves_the_next_run(mnist_dir, tmp_path):

@@ -1,6 +1,8 @@
 """Keep the latest whole training state, and resume from it."""
 
 import json
+import math
+import time
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -8,41 +10,51 @@ from typing import Any
 import keras
 
 from lalpha_keras import files
+from lalpha_keras.callbacks.periodic import Periodic
 from lalpha_keras.errors import InputError, require
 
 _HISTORY = "history.json"
+_MOST_UNSAVED_SECONDS = 60
 
 
-class Checkpoint(keras.callbacks.Callback):
-    """Saves the GAN after each epoch, and lets `fit` go on from the file if there is one.
+class Checkpoint(Periodic):
+    """Saves the GAN after an epoch, and lets `fit` go on from the file if there is one.
 
     The file is an ordinary `.keras` archive that also holds every epoch's logs, so one atomic
     replacement moves both forward. Put it after the callbacks that add to the logs.
 
+    Args:
+        path: A `.keras` file.
+        every: Save every this many epochs; also at the first, the last, and after a minute.
+
     Attributes:
-        history: The logs of each finished epoch, from the first.
+        history: The logs of each saved epoch, from the first.
     """
 
-    def __init__(self, path: files.PathLike) -> None:
-        super().__init__()
+    def __init__(self, path: files.PathLike, every: int = 1) -> None:
+        super().__init__(every)
         self._path = Path(path)
         require(self._path.suffix == ".keras", "path", str(path), "a .keras file")
         self.history: list[dict[str, float]] = []
 
     def on_train_begin(self, logs: Any = None) -> None:
         self.history = self._restore() if self._is_chief and self._path.exists() else []
+        self._unsaved: list[dict[str, float]] = []
+        self._saved_at = -math.inf
         if self.history:  # As Keras's `BackupAndRestore` does.
             self.model._initial_epoch = self.history[-1]["epoch"]
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
-        if not self._is_chief:
+        self._unsaved.append({"epoch": epoch + 1, **logs})
+        is_due = self.is_due(epoch) or time.monotonic() - self._saved_at > _MOST_UNSAVED_SECONDS
+        if not (is_due and self._is_chief):
             return
-        history = [*self.history, {"epoch": epoch + 1, **logs}]
+        history = [*self.history, *self._unsaved]
         with files.replacing(self._path) as draft:
             keras.saving.save_model(self.model, draft)
             with zipfile.ZipFile(draft, "a") as archive:
                 archive.writestr(_HISTORY, json.dumps(history, default=float))
-        self.history = history
+        self.history, self._unsaved, self._saved_at = history, [], time.monotonic()
 
     @property
     def _is_chief(self) -> bool:

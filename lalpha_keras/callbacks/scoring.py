@@ -3,7 +3,7 @@
 import contextlib
 import math
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,7 @@ class Scores(Periodic):
 
     Attributes:
         protocols: Each score's feature network and sample counts.
+        context: Returns a context manager, within which each scoring happens.
     """
 
     def __init__(
@@ -53,6 +54,7 @@ class Scores(Periodic):
         self._board = real if isinstance(real, Scoreboard) else Scoreboard(real, metrics, **options)
         self._at_first, self._at_end, self._picture = at_first, at_end, picture
         self.protocols = self._board.protocols
+        self.context: Callable[[], Any] = contextlib.nullcontext
         self._deferred: list[str] = []
         self._is_first = self._is_owed = False
 
@@ -90,8 +92,8 @@ class Scores(Periodic):
                 self.model.history.history[name][-1] = logs[name] = score
 
     def _score(self, names: list[str]) -> dict[str, float]:
-        with contextlib.suppress(FloatingPointError):
-            if names:
+        if names:
+            with self.context(), contextlib.suppress(FloatingPointError):
                 fake = generated(self.model.sampler, self._board.count(names), self.model.seed)
                 return self._board(fake, names, self._picture)
         return {}

@@ -29,7 +29,10 @@ class Options(Declared):
     data_dir: str | None = like(Settings, "data_dir")
     image_size: str | None = like(Settings, "image_size")
     channels: int | None = like(Settings, "channels")
-    value_range: str | None = like(Settings, "value_range")
+    value_range: str | None = like(
+        Settings, "value_range", "Black and white in --real, as LOW,HIGH."
+    )
+    fake_range: str | None = like(Settings, "value_range", "The same in --fake.")
     skip_unreadable: bool | None = like(Settings, "skip_unreadable")
 
     metrics: str | None = like(Settings, "metrics", "By default fid, and paper_fid if it is quick.")

@@ -9,6 +9,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from lalpha_keras import runs
 from lalpha_keras.cli import command
@@ -51,13 +52,17 @@ def _sample(options: Options) -> None:
     require(kind in ("folder", ".png", ".npy"), "--out", options.out, "a .png, an .npy or a folder")
     is_taken = is_folder and out.exists() and (out.is_file() or any(out.iterdir()))
     require(not is_taken, "--out", options.out, "a new or empty folder")
-    data, count = folder.read_summary()["data"], options.n * (options.interpolate or 1)
+    summary = folder.read_summary()
+    _refuse_to_harm(out.resolve(), folder, summary["settings"])
+    data, count = summary["data"], options.n * (options.interpolate or 1)
     most = min(MAX_IN_PICTURE, MAX_VALUES_IN_PICTURE // math.prod(data["shape"][1:]))
     expected = f"at most {most:,} in all for one picture; an .npy file or a folder takes more"
     require(kind != ".png" or count <= most, "--n", options.n, expected)
     require(not is_folder or data["shape"][2:], "--out", options.out, "a .png or .npy for points")
     names = list(data.get("classes", ()))
     labels = _labels(options.classes, names)
+    would_mislead = kind == ".npy" and not names and out.with_suffix(".labels.npy").exists()
+    require(not would_mislead, "--out", options.out, "a name with no .labels.npy beside it")
 
     sampler = folder.sampler()
     from lalpha_keras.runs import sample_files
@@ -76,6 +81,15 @@ def _sample(options: Options) -> None:
             chunks, out, options.interpolate or math.ceil(count**0.5 / turn) * turn
         )
     print(out)
+
+
+def _refuse_to_harm(out: Path, folder: runs.RunFolder, settings: dict[str, Any]) -> None:
+    run, data = folder.path.resolve(), Path(settings["dataset"])
+    own = (path.resolve() for path in vars(folder).values() if path != folder.path)
+    is_in_data = data.is_absolute() and out.is_relative_to(data.resolve())
+    expected = f"outside the training data, {data}"
+    require(not is_in_data or out.is_relative_to(run), "--out", str(out), expected)
+    require(not any(map(out.is_relative_to, own)), "--out", str(out), "none of the run's own files")
 
 
 def _labels(text: str | None, names: list[str]) -> list[int] | None:

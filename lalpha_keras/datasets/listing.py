@@ -97,6 +97,8 @@ class Folder(Listing):
         with wording.reading(folder, "a folder"), os.scandir(folder) as entries:
             # With the slash, folders sort as the whole paths in them do.
             names = sorted(x.name + _kind(x) for x in entries)
+        if "summary.json" in names and "config.flags" in names and prefix:
+            return  # A run folder, whose pictures are no data.
         root = f"{folder}/"
         for name in names:
             if is_hidden(name.rstrip("/\0")):

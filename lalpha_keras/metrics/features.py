@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import re
 import zipfile
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from lalpha_keras import files, pixels
-from lalpha_keras.errors import require
+from lalpha_keras.errors import InputError, require
 from lalpha_keras.metrics import extractors
 from lalpha_keras.metrics.examples import Examples
 
@@ -64,6 +65,19 @@ class FeatureNetwork:
                 bar.update(len(batch))
         return Activations(*map(np.concatenate, zip(*rows, strict=True)))
 
+    def try_out(self, images: Examples) -> Activations:
+        """Return two images' activations, or say why the network cannot take them."""
+        try:
+            return self(images.first(2))
+        except InputError:
+            raise
+        except (ValueError, TypeError, tf.errors.OpError) as error:
+            cause = " ".join(re.sub(r"\x1b\[\d+m", "", str(error)).split())[:300]
+            raise InputError(
+                f"The feature network {self.name} fails on float32 images of shape "
+                f"{images.shape}: {cause}"
+            ) from error
+
     def cached(self, images: Examples) -> np.ndarray:
         """Return the images' features, from the disk if they have been computed before."""
         # Equal weights need not mean an equal network, so its output is part of the key.
@@ -108,15 +122,16 @@ def named(name: str) -> FeatureNetwork:
     return FeatureNetwork(name)
 
 
-def for_images(images: Examples, choice: extractors.Source | None) -> FeatureNetwork:
-    """Return the chosen network; by default `digits` for digits and `inception` for the rest.
+def are_digits(images: Examples) -> bool:
+    """Say whether they are 28x28 or 32x32 and at least 70% pure black, as MNIST is 81%."""
+    has_size = images.shape[:2] in ((28, 28), (32, 32))
+    return has_size and bool(np.mean(next(images.levels(500)) == 0) >= 0.7)
 
-    Digits are what is 28x28 or 32x32 and at least 70% pure black, as MNIST is 81%.
-    """
+
+def for_images(images: Examples, choice: extractors.Source | None) -> FeatureNetwork:
+    """Return the chosen network; by default `digits` for digits and `inception` for the rest."""
     if choice is None:
-        is_digits = images.shape[:2] in ((28, 28), (32, 32))
-        is_digits = is_digits and np.mean(next(images.levels(500)) == 0) >= 0.7
-        choice = "digits" if is_digits else "inception"
+        choice = "digits" if are_digits(images) else "inception"
     return named(choice) if choice in ("digits", "inception") else FeatureNetwork(choice)
 
 

@@ -1,6 +1,7 @@
 """Several scores from one set of generated samples, each with its protocol."""
 
 import functools
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from lalpha_keras.errors import InputError, require
 from lalpha_keras.metrics import copies, extractors, modes, pixel_distance, tfgan
 from lalpha_keras.metrics.catalog import METRICS
 from lalpha_keras.metrics.examples import Examples
-from lalpha_keras.metrics.features import Activations, for_images
+from lalpha_keras.metrics.features import Activations, are_digits, for_images
 from lalpha_keras.metrics.neighbours import PrecisionRecall
 
 
@@ -55,10 +56,13 @@ class Scoreboard:
         self.network = None
         if self._all.value_range and any(METRICS[name].space == "features" for name in names):
             self.network = for_images(self._drawn, features)
-        if self.network and "inception_score" in names:
-            has_logits = self.network.flops or self.network(self._all.first(2)).logits.size
+        if self.network and "@" in self.network.name:  # A user's own.
+            has_logits = self.network.try_out(self._all).logits.size
             expected = "a network that also gives logits, for inception_score"
-            require(has_logits, "features", self.network.name, expected)
+            is_enough = has_logits or "inception_score" not in names
+            require(is_enough, "features", self.network.name, expected)
+        if any(METRICS[name].space == "modes" for name in names) and not self._has_modes():
+            print("Warning: modes mean something only on the ring or on digits.", file=sys.stderr)
         self.protocols = {name: self._protocol(name) for name in names}
 
     def __call__(
@@ -103,6 +107,12 @@ class Scoreboard:
             "real": 0 if name == "inception_score" else min(real, self._all.count),
             "generated": generated,
         }
+
+    def _has_modes(self) -> bool:
+        if self._all.value_range:
+            return are_digits(self._drawn)
+        points = _points(self._drawn.first(1000))
+        return modes.ring_modes(points, points)["in_mode"] > 0.5
 
     def _activations(self, examples: Examples) -> Activations:
         if self.network:

@@ -18,6 +18,7 @@ def evaluate(
     fake: str | None = None,
     floor: bool = False,
     picture: files.PathLike | None = None,
+    fake_range: str | None = None,
     **given: Any,
 ) -> dict[str, Any]:
     """Return scores as `lalpha_keras.metrics.evaluate` does.
@@ -27,6 +28,7 @@ def evaluate(
         fake: Or generated data, named as `dataset` is. With neither there is only the floor.
         floor: Add the scores of one half of the real data against the other.
         picture: Where to draw the memorisation check.
+        fake_range: Black and white in `fake`, as "0,1"; `value_range` is the real data's alone.
         **given: Settings of the data, the scores and the seed.
     """
     summary = RunFolder(run).read_summary() if run else {"settings": {}}
@@ -41,7 +43,7 @@ def evaluate(
             f"{settings.dataset} is not the data that {run} was trained on. Name it as --real to "
             "score against it all the same."
         )
-    samples: Any = fake and data.load(dataclasses.replace(settings, dataset=fake), Memory()).images
+    samples: Any = fake and _load_fake(settings, fake, fake_range)
     shape = real.images.shape[1:]
     names = settings.metrics or ("fid,paper_fid" if suits_paper_fid(shape) else "fid")
 
@@ -63,3 +65,11 @@ def evaluate(
         floor=floor,
         picture=picture,
     )
+
+
+def _load_fake(settings: Settings, source: str, value_range: str | None) -> Any:
+    settings = dataclasses.replace(settings, dataset=source, value_range=value_range)
+    try:
+        return data.load(settings, Memory()).images
+    except InputError as error:
+        raise InputError(str(error).replace("--value_range", "--fake_range")) from error

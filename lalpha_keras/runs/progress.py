@@ -13,6 +13,8 @@ from lalpha_keras.callbacks.samples import Samples
 from lalpha_keras.runs.curves import label
 from lalpha_keras.runs.folder import RunFolder
 
+_SECONDS_BETWEEN_LINES = 10
+
 
 class Stamp(keras.callbacks.Callback):
     """Logs, under a name, the seconds of the epoch that no earlier `Stamp` has accounted for."""
@@ -40,6 +42,7 @@ class Progress(keras.callbacks.Callback):
         super().__init__()
         self._labels = {"d_loss": "d_loss", "g_loss": "g_loss"}
         self._labels |= {name: label(name, protocol) for name, protocol in protocols.items()}
+        self._scores, self._printed_at = list(protocols), -math.inf
         self._bar: tqdm | None = None
         self._ends: list[float] = []
 
@@ -61,8 +64,12 @@ class Progress(keras.callbacks.Callback):
             self._bar.update(self._steps_before + batch + 1 - self._bar.n)
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
-        """Print the epoch's line."""
-        self._ends.append(time.monotonic())
+        """Print the epoch's line, unless it has no score and the last line is fresh."""
+        self._ends.append(now := time.monotonic())
+        is_scored = any(not math.isnan(logs[name]) for name in self._scores)
+        if not is_scored and now - self._printed_at < _SECONDS_BETWEEN_LINES:
+            return
+        self._printed_at = now
         ends = self._ends[1:] if len(self._ends) > 2 else self._ends  # The first one compiles.
         epochs = self.params["epochs"]
         left = tqdm.format_interval((ends[-1] - ends[0]) / (len(ends) - 1) * (epochs - epoch - 1))

@@ -54,7 +54,9 @@ class Records(keras.callbacks.Callback):
             self._write_epoch()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        """Report the epoch that was just saved."""
+        """Report the epoch, if it was saved."""
+        if self._checkpoint.history[-1]["epoch"] <= epoch:
+            return
         self._write_epoch()
         self.write_summary("running")
         if time.monotonic() - self._drawn_at > _SECONDS_BETWEEN_CURVES:

@@ -1,14 +1,16 @@
 """Stop at a safe moment on Ctrl-C or SIGTERM."""
 
+import contextlib
 import signal
 import threading
+from collections.abc import Iterator
 from typing import Any, Self
 
 import keras
 
 
-class Interrupted(Exception):
-    """A signal asked the run to stop."""
+class Interrupted(BaseException):
+    """A signal asked the run to stop. Like `KeyboardInterrupt`, it is no error to catch."""
 
 
 class StopOnSignal(keras.callbacks.Callback):
@@ -22,6 +24,7 @@ class StopOnSignal(keras.callbacks.Callback):
     def __init__(self) -> None:
         super().__init__()
         self._received: int | None = None
+        self._is_urgent = False
         self._usual: dict[int, Any] = {}
 
     def __enter__(self) -> Self:
@@ -39,6 +42,21 @@ class StopOnSignal(keras.callbacks.Callback):
         if number := self.model.workers.highest(self._received or 0):
             raise Interrupted(signal.Signals(number).name)
 
+    @contextlib.contextmanager
+    def at_once(self) -> Iterator[None]:
+        """Let a signal break off work that can be redone, unless workers must agree."""
+        self._is_urgent = not self.model.workers.are_several
+        try:
+            self._stop_if_urgent()
+            yield
+        finally:
+            self._is_urgent = False
+
+    def _stop_if_urgent(self) -> None:
+        if self._is_urgent and self._received:
+            raise Interrupted(signal.Signals(self._received).name)
+
     def _note(self, number: int, frame: object) -> None:
         self._received = number
         self.__exit__()
+        self._stop_if_urgent()

@@ -70,6 +70,7 @@ class Training:
             if workers.highest(checksum) != -workers.highest(-checksum):
                 raise InputError("The workers differ in their settings or data; give all the same.")
             with StopOnSignal() as stop:
+                self.scores.context = stop.at_once
                 return self._lead(stop) if workers.is_chief else self._follow(stop)
         except (tf.errors.UnavailableError, tf.errors.AbortedError) as error:
             raise ConnectionError("Another worker is gone. Start all again to resume") from error
@@ -107,7 +108,8 @@ class Training:
             return self._fit_and_record(stop)
 
     def _fit_and_record(self, stop: StopOnSignal) -> Summary:
-        folder, checkpoint = self.folder, callbacks.Checkpoint(self.folder.checkpoint)
+        folder = self.folder
+        checkpoint = callbacks.Checkpoint(folder.checkpoint, self.scores.every)
         records = Records(folder, self.settings, checkpoint, self.facts)
         pictures = callbacks.Samples(folder.samples, self.scores.every, self.data.images)
         writers = [self.scores, pictures, progress.Stamp("score_seconds"), checkpoint, records]

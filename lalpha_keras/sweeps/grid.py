@@ -87,6 +87,7 @@ def plan(
         trials.setdefault(key, Trial(root, dataclasses.replace(settings, out_dir=str(folder))))
     for trial in trials.values():
         trial.folder.require_compatible(trial.settings)
+        _require_same_features(trial)
     return list(trials.values())
 
 
@@ -101,6 +102,15 @@ def _refuse_mixed_objectives(given: list[Settings], resolved: list[Settings]) ->
             "By default --alpha_g=1 is non-saturating and other values are saturating, so this "
             "sweep would mix the two objectives. Give --non_saturating or --nonon_saturating."
         )
+
+
+def _require_same_features(trial: Trial) -> None:
+    """Refuse what `train` would, but which a finished trial never gets to find out."""
+    if trial.folder.summary.exists():
+        stored = trial.folder.read_summary()["settings"].get("features")
+        is_same = Path(stored or "").name == Path(trial.settings.features or "").name
+        expected = f"{stored or 'left out'}, as for {trial.name}; or choose another --out_dir"
+        require(is_same, "--features", trial.settings.features, expected)
 
 
 def _ignored(settings: Settings) -> set[str]:

@@ -49,6 +49,11 @@ class Local:
                 worker: Any = multiprocessing.connection.wait(workers)[0]
                 reply = worker.receive()
                 yield worker.trial, reply
+                if reply["status"] == "refused" and not worker.trial.folder.path.exists():
+                    # Its settings are at fault, and so are its other seeds'.
+                    alike = [x for x in waiting if _setting(x) == _setting(worker.trial)]
+                    waiting = [x for x in waiting if _setting(x) != _setting(worker.trial)]
+                    yield from ((trial, reply) for trial in alike)
                 is_young = time.monotonic() - worker.started < _RETIREMENT_SECONDS
                 if not (waiting and is_young and reply["status"] in ("finished", "collapsed")):
                     workers.remove(worker)
@@ -63,12 +68,17 @@ class Local:
                     end(worker)
 
 
+def _setting(trial: Trial) -> Path:
+    """Return the folder that the trial shares with its other seeds."""
+    return Path(str(trial.settings.out_dir)).parent
+
+
 def _pick(waiting: list[Trial], worker: Worker, workers: list[Worker]) -> Trial:
     """Take another seed of the worker's setting, which is compiled, or else a setting to itself."""
-    owners = {x.trial.folder.path.parent: x for x in (*workers, worker) if x.trial}
+    owners = {_setting(x.trial): x for x in (*workers, worker) if x.trial}
 
     def rank(index: int) -> int:
-        owner = owners.get(Path(str(waiting[index].settings.out_dir)).parent)
+        owner = owners.get(_setting(waiting[index]))
         return 0 if owner is worker else 1 if owner is None else 2
 
     return waiting.pop(min(range(min(len(waiting), 1000)), key=rank))
