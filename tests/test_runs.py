@@ -239,7 +239,7 @@ def test_a_dry_run_states_the_guarantee_and_writes_nothing(tmp_path, capsys):
     assert f"Guarantee: {reason}\n" in capsys.readouterr().out and not list(tmp_path.iterdir())
 
 
-def test_sample_and_export_agree(unbroken, tmp_path):
+def test_sample_and_export_agree(unbroken, tmp_path, caplog):
     for out in "a.npy", "grid.png", "folder":
         assert (
             sample.main([f"--run={unbroken}", "--n=130", "--seed=4", f"--out={tmp_path / out}"])
@@ -248,7 +248,8 @@ def test_sample_and_export_agree(unbroken, tmp_path):
     assert export.main([f"--run={unbroken}", f"--out={tmp_path}/model"]) == 0
     array = np.load(tmp_path / "a.npy")
     for model in tmp_path / "model", unbroken / "saved_model":
-        assert np.array_equal(tf.saved_model.load(str(model)).sample(130, 4), array)
+        loaded = tf.saved_model.load(str(model))
+        assert np.array_equal(loaded.sample(130, 4), array) and "gradients" not in caplog.text
     with Image.open(tmp_path / "folder/129.png") as last, Image.open(tmp_path / "grid.png") as grid:
         assert np.array_equal(last, array[129, ..., 0])
         assert np.array_equal(np.array(grid)[2:30, 32:60], array[1, ..., 0])

@@ -11,6 +11,7 @@ import tensorflow as tf
 from lalpha_keras import files, pixels
 from lalpha_keras.errors import require
 from lalpha_keras.gan import exporting, inspection, randomness
+from lalpha_keras.networks.fast import autodiff
 from lalpha_keras.networks.fast.twin import accelerate
 
 # Samples are made in whole chunks, so the i-th depends on the seed and on i alone. A chunk
@@ -137,7 +138,8 @@ class Sampler:
         for number, state in enumerate(states):
             key = randomness.key(seed, randomness.Stream.LAYERS, index * len(states) + number)
             state.assign(tf.cast(key % (2**31 - 2), state.dtype))
-        floats = self._network(inspection.with_labels(z, labels, self.classes), training=False)
+        with autodiff.without_gradients():
+            floats = self._network(inspection.with_labels(z, labels, self.classes), training=False)
         for state, value in zip(states, before, strict=True):
             state.assign(value)
         return tf.cast(floats, tf.float32)

@@ -33,7 +33,8 @@ class PaperFID:
         traces = self._trace + np.trace(covariance)
         # Σ_r Σ_g has the eigenvalues of the symmetric Rᵀ Σ_g R, so no matrix root is needed.
         inner = lapack.dsygst(covariance, self._factor, itype=2, lower=True, overwrite_a=True)[0]
-        values = scipy.linalg.eigvalsh(inner[: self._rank, : self._rank], driver="ev")
+        inner = inner[: self._rank, : self._rank]
+        values = scipy.linalg.eigvalsh(inner, overwrite_a=True, driver="ev")
         noise = values.max(initial=0) * np.finfo(float).eps * 10
         spread = traces - 2 * np.sqrt(values[values > noise]).sum()
         return float(np.linalg.norm(self._mean[self._order] - mean) + max(spread, 0))

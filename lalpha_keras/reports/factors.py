@@ -44,7 +44,14 @@ def find(section: Section) -> list[Factor]:
         values = [group.settings.get(name) for group in section.groups]
         return tuple(map(values.index, values))
 
-    factors = [Factor(tuple(together)) for together in split(section.varied, pattern)]
+    def leader(name: str) -> str:
+        # The objective is no axis of its own where each family has just one.
+        families = pattern("gan_type")
+        is_implied = len(set(zip(pattern(name), families, strict=True))) == len(set(families))
+        return "gan_type" if is_implied and name in ("non_saturating", "l1") else name
+
+    parts = split(section.varied, lambda name: pattern(leader(name)))
+    factors = [Factor(tuple(together)) for together in parts]
     return sorted(factors, key=lambda factor: -len(factor.levels(section.groups)))
 
 

@@ -6,12 +6,26 @@ small compiled functions. TensorFlow's own gradient of such a call stores every
 intermediate value, which undoes the gain; the gradients here recompute them.
 """
 
+import contextlib
+import contextvars
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python.xla import optimization_barrier
+
+_NEEDS_GRADIENTS = contextvars.ContextVar("needs_gradients", default=True)
+
+
+@contextlib.contextmanager
+def without_gradients() -> Iterator[None]:
+    """Trace no gradients, of whose absence a SavedModel would warn whenever it is loaded."""
+    token = _NEEDS_GRADIENTS.set(False)
+    try:
+        yield
+    finally:
+        _NEEDS_GRADIENTS.reset(token)
 
 
 def inside_xla() -> bool:
@@ -60,9 +74,11 @@ def fused(function: Callable[..., Any]) -> Callable[..., Any]:
 
         return forward(*inputs), gradient
 
-    return call
+    return lambda *inputs: (call if _NEEDS_GRADIENTS.get() else forward)(*inputs)
 
 
 def linear(function: Callable[..., Any], transpose: Callable[..., Any]) -> Callable[..., Any]:
     """Make a linear function differentiable to any order: its gradient is its transpose."""
+    if not _NEEDS_GRADIENTS.get():
+        return function
     return tf.custom_gradient(lambda x: (function(x), linear(transpose, function)))
