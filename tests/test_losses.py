@@ -34,7 +34,7 @@ def value_and_slope(function, logits):
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 2e-5), ("float64", 1e-7)])
-@pytest.mark.parametrize(("loss", "formula"), ON_LABEL_ONE, ids=repr)
+@pytest.mark.parametrize(("loss", "formula"), ON_LABEL_ONE)
 def test_values_and_slopes_match_the_formula(loss, formula, dtype, tolerance):
     value, slope = value_and_slope(loss.on_label_one, LOGITS.astype(dtype))
     exact = formula(1 / (1 + np.exp(-(LOGITS + 1e-30j))))  # A complex step differentiates it.
