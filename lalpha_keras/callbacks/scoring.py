@@ -11,7 +11,7 @@ import numpy as np
 from lalpha_keras import files, pixels
 from lalpha_keras.callbacks.periodic import Periodic
 from lalpha_keras.gan.sampling import Sampler
-from lalpha_keras.metrics.catalog import METRICS, suits_paper_fid
+from lalpha_keras.metrics.catalog import METRICS, usual_metrics
 from lalpha_keras.metrics.examples import Examples
 from lalpha_keras.metrics.extractors import Source
 from lalpha_keras.metrics.scoreboard import Scoreboard
@@ -120,9 +120,8 @@ class FID(Scores):
         value_range: pixels.Range | None = None,
         at_end: bool | None = None,
     ) -> None:
-        shape = Examples.of(images, value_range).shape
-        names = ["fid", "paper_fid"] if suits_paper_fid(shape) else ["fid"]
-        board = Scoreboard(images, names, num_images, features, value_range)
+        real = Examples.of(images, value_range)
+        board = Scoreboard(real, usual_metrics(real.shape), num_images, features)
         super().__init__(board, every=every, at_end=at_end)
 
 

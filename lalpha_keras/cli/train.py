@@ -45,6 +45,6 @@ def _train(options: Options) -> int:
         print(f"Collapsed: {summary['reason']}.{kept or ''}", file=sys.stderr)
         return command.EXIT_COLLAPSED
     if summary["status"] == "interrupted":
-        print("Stopped. The same command goes on after the last whole epoch.", file=sys.stderr)
+        print("Stopped. The same command goes on after the last saved epoch.", file=sys.stderr)
         return 128 + signal.Signals[summary["reason"]]
     return 0

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from lalpha_keras.errors import InputError
+from lalpha_keras.errors import InputError, first_line
 
 Labelled = tuple[np.ndarray, np.ndarray]
 _DAMAGE = (
@@ -74,7 +74,7 @@ def _download(name: str) -> Labelled:
             return getattr(keras.datasets, name).load_data()[0]
     except Exception as error:  # Keras raises a bare Exception for any network failure.
         raise InputError(
-            f"Could not download {name}: {str(error).splitlines()[0]}\nPut its files in a folder "
+            f"Could not download {name}: {first_line(error)}\nPut its files in a folder "
             "and pass --data_dir=FOLDER, or use --dataset=mnist-5k, which needs no download."
         ) from error
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from lalpha_keras.datasets.dataset import Dataset
 from lalpha_keras.datasets.options import Options, Size
-from lalpha_keras.errors import InputError
+from lalpha_keras.errors import InputError, first_line
 
 _DAMAGE = (
     *(OSError, EOFError, ValueError, RuntimeError, struct.error, tokenize.TokenError, csv.Error),
@@ -73,5 +73,5 @@ def reading(source: object, kind: str) -> Iterator[None]:
     except _DAMAGE as error:
         if isinstance(error, OSError) and error.errno:  # The system's fault, not the file's.
             raise
-        reason = str(error).partition("\n")[0].rstrip(".:")
+        reason = first_line(error).rstrip(".:")
         raise InputError(f"{source} is damaged or is not {kind}: {reason}.") from error

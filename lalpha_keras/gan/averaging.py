@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from lalpha_keras.errors import InputError
+from lalpha_keras.errors import InputError, first_line
 from lalpha_keras.gan import inspection, statistics
 from lalpha_keras.networks.fast.twin import accelerate
 
@@ -33,8 +33,7 @@ class Average:
                 inspection.trace(model, latent_shape, classes)
             self.copy.set_weights(generator.get_weights())
         except (TypeError, ValueError, NotImplementedError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            message = f"average needs a generator that get_config can rebuild: {cause}"
+            message = f"average needs a generator that get_config can rebuild: {first_line(error)}"
             raise InputError(message) from error
         self._generator, self._decay = generator, decay
         self._network = accelerate(self.copy) if fast_kernels else self.copy

@@ -32,6 +32,7 @@ METRICS = {
 }
 
 
-def suits_paper_fid(shape: tuple[int, ...]) -> bool:
-    """Say whether the pixel score is quick enough to be a default: on images up to 32x32x3."""
-    return len(shape) == 3 and math.prod(shape) <= 32 * 32 * 3
+def usual_metrics(shape: tuple[int, ...]) -> list[str]:
+    """Return the default scores. The one on pixels is quick enough on images up to 32x32x3."""
+    is_small_image = len(shape) == 3 and math.prod(shape) <= 32 * 32 * 3
+    return ["paper_fid", "fid"] if is_small_image else ["fid"]

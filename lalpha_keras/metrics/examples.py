@@ -23,16 +23,20 @@ class Examples:
         count: How many there are.
         shape: (height, width, channels) for images, or (coordinates,) for points.
         value_range: The values of black and white; None for points.
+        stored: If they are in an array: that, and their rows in it.
     """
 
     chunks: Callable[[], Iterator[np.ndarray]]
     count: int
     shape: tuple[int, ...]
     value_range: pixels.Range | None
+    stored: tuple[np.ndarray, np.ndarray] | None = None
 
     @classmethod
-    def of(cls, array: Any, stated: pixels.Range | None = None, rows: Any = None) -> Self:
-        """Check an array of points, or of images as `fit` takes them; take these rows of it."""
+    def of(cls, array: Any, stated: pixels.Range | None = None) -> Self:
+        """Check an array of points, or of images as `fit` takes them, unless that is done."""
+        if isinstance(array, cls):
+            return array
         is_array = isinstance(array, np.ndarray | list) or hasattr(array, "__array__")
         require(is_array, "The examples to score", type(array), "an array")
         array = np.asarray(array)
@@ -44,13 +48,16 @@ class Examples:
         value_range = None
         if pixels.is_image(array.shape[1:]):
             value_range = pixels.find_range(array, None if array.dtype == np.uint8 else stated)
-        rows = np.arange(len(array)) if rows is None else rows
+        return cls._in(array, np.arange(len(array)), value_range)
+
+    @classmethod
+    def _in(cls, array: np.ndarray, rows: np.ndarray, value_range: pixels.Range | None) -> Self:
         size = math.ceil(_CHUNK_VALUES / array[0].size)
 
         def chunks() -> Iterator[np.ndarray]:
             return (array[rows[start : start + size]] for start in range(0, len(rows), size))
 
-        return cls(chunks, len(rows), array.shape[1:], value_range)
+        return cls(chunks, len(rows), array.shape[1:], value_range, (array, rows))
 
     def __post_init__(self) -> None:
         if len(self.shape) == 2:
@@ -59,6 +66,17 @@ class Examples:
     def first(self, count: int) -> Self:
         """Return the first so many."""
         return dataclasses.replace(self, count=min(count, self.count))
+
+    def take(self, indices: np.ndarray) -> Self:
+        """Return these of the examples in an array."""
+        if self.stored is None:
+            raise InputError("The real examples must be in an array.")
+        array, rows = self.stored
+        return self._in(array, rows[indices], self.value_range)
+
+    def shuffled(self, seed: int) -> Self:
+        """Return the examples in an array in a random order."""
+        return self.take(np.random.default_rng(seed).permutation(self.count))
 
     def held(self) -> Self:
         """Return the same examples, kept in memory if they take at most half a gigabyte."""

@@ -13,7 +13,7 @@ import keras
 import tensorflow as tf
 
 from lalpha_keras import files
-from lalpha_keras.errors import InputError, require
+from lalpha_keras.errors import InputError, first_line, require
 from lalpha_keras.metrics import inception
 from lalpha_keras.networks.fast.twin import accelerate
 
@@ -32,12 +32,14 @@ class Extractor(NamedTuple):
         input_shape: Height, width and channels, each None if any will do.
         load: Returns the network as a function, which may take seconds.
         flops: What one image costs, where that can outweigh training.
+        is_users: Whether it is a user's own, and so must be tried out before it is relied on.
     """
 
     name: str
     input_shape: tuple[int | None, ...]
     load: Callable[[], Function]
     flops: float = 0.0
+    is_users: bool = False
 
 
 @functools.cache
@@ -67,8 +69,9 @@ def find(source: Source) -> Extractor:
             return _from_keras(keras.saving.load_model(path, compile=False), path.stem)
         return _from_saved_model(tf.saved_model.load(str(path)), path.resolve().name)
     except Exception as error:  # Keras, TensorFlow, zipfile and h5py each have their own.
-        reason = str(error).partition("\n")[0]
-        raise InputError(f"The feature network {path} could not be loaded: {reason}") from error
+        raise InputError(
+            f"The feature network {path} could not be loaded: {first_line(error)}"
+        ) from error
 
 
 def _digits() -> Function:
@@ -79,24 +82,26 @@ def _digits() -> Function:
 
 def _from_keras(model: keras.Model, name: str) -> Extractor:
     shape = tuple(getattr(model, "input_shape", (None,) * 4)[1:])
-    return Extractor(_label(name, model.weights), shape, lambda: accelerate(model))
+    return _users(name, model.weights, shape, lambda: accelerate(model))
 
 
 def _from_saved_model(model: Any, name: str) -> Extractor:
     if "serving_default" not in model.signatures:
-        return Extractor(_label(name, getattr(model, "variables", ())), (None,) * 3, lambda: model)
+        return _users(name, getattr(model, "variables", ()), (None,) * 3, lambda: model)
     ((key, spec),) = model.signatures["serving_default"].structured_input_signature[1].items()
 
     def call(images: tf.Tensor) -> Any:
         return model.signatures["serving_default"](**{key: images})
 
     weights = model.signatures["serving_default"].variables
-    return Extractor(_label(name, weights), tuple(spec.shape[1:]), lambda: call)
+    return _users(name, weights, tuple(spec.shape[1:]), lambda: call)
 
 
-def _label(name: str, weights: Iterable[Any]) -> str:
+def _users(
+    name: str, weights: Iterable[Any], shape: tuple[int | None, ...], load: Callable[[], Function]
+) -> Extractor:
     digest = hashlib.sha256(b"".join(weight.numpy().tobytes() for weight in weights))
-    return f"{name}@{digest.hexdigest()[:8]}"
+    return Extractor(f"{name}@{digest.hexdigest()[:8]}", shape, load, is_users=True)
 
 
 def _download_tfgan() -> Path:

@@ -47,7 +47,7 @@ class FeatureNetwork:
     """
 
     def __init__(self, model: extractors.Source, batch_size: int | None = None) -> None:
-        self.name, self._input_shape, load, self.flops = extractors.find(model)
+        self.name, self._input_shape, load, self.flops, self.is_users = extractors.find(model)
         is_for_images = len(self._input_shape) == 3
         require(is_for_images, "The feature network's input", self._input_shape, "an image")
         self._load, self._batch_size = functools.cache(load), batch_size

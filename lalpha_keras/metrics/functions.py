@@ -42,17 +42,16 @@ def evaluate(
         picture: Where to draw the memorisation check.
     """
     if fake is not None and not isinstance(fake, Examples):
-        order = np.random.default_rng(1).permutation(Examples.of(fake, value_range).count)
-        fake = Examples.of(fake, value_range, order)
-    count = Examples.of(real, value_range).count
-    options = metrics, num_images or max(count, fake.count if fake else 0), features, value_range
+        fake = Examples.of(fake, value_range).shuffled(1)
+    real = Examples.of(real, value_range)
+    count = real.count
+    options = metrics, num_images or max(count, fake.count if fake else 0), features
     require(count >= 4 or not floor, "The number of real examples", count, "4 or more, for a floor")
     result = _report(Scoreboard(real, *options), fake, picture) if fake else {}
     if floor:
         order = np.random.default_rng(2).permutation(count)
         held_out, rest = np.split(order, [count // 2])
-        other = Examples.of(real, value_range, held_out)
-        result["floor"] = _report(Scoreboard(real, *options, rows=rest), other, None)
+        result["floor"] = _report(Scoreboard(real.take(rest), *options), real.take(held_out), None)
     return result
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import safetensors.numpy
 from keras import layers
 
-from lalpha_keras.errors import InputError
+from lalpha_keras.errors import InputError, first_line
 
 REPOSITORY = "timm/inception_v3.tv_in1k"
 SIZE, FLOPS = 299, 11.4e9
@@ -35,7 +35,7 @@ def download() -> str:
         return cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(*file)
     except Exception as error:  # The hub's, its HTTP library's or the system's.
         raise InputError(
-            f"Could not download {REPOSITORY}: {str(error).partition(chr(10))[0]}\nRun "
+            f"Could not download {REPOSITORY}: {first_line(error)}\nRun "
             f"`hf download {REPOSITORY}` where there is a connection and copy its cache, or "
             "choose other --features or --metrics."
         ) from error

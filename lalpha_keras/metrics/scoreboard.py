@@ -27,7 +27,6 @@ class Scoreboard:
         features: What `FeatureNetwork` takes; by default "digits" for digits, else "inception".
             A point's features are its coordinates.
         value_range: The values of black and white in `real`, if they need stating.
-        rows: Which of the real examples to use; by default all.
 
     Attributes:
         protocols: For each metric, what must be equal for two of its values to compare.
@@ -42,12 +41,10 @@ class Scoreboard:
         num_images: int = 10_000,
         features: extractors.Source | None = None,
         value_range: pixels.Range | None = None,
-        rows: np.ndarray | None = None,
     ) -> None:
         require(num_images >= 2, "num_images", num_images, "at least 2")
-        self._all = Examples.of(real, value_range, rows)
-        order = np.random.default_rng(0).permutation(self._all.count)
-        self._drawn = Examples.of(real, value_range, order if rows is None else rows[order])
+        self._all = Examples.of(real, value_range)
+        self._drawn = self._all.shuffled(0)
         self.available = self._all.count
         self._num_images, suited = num_images, _suited_to(self._all.shape)
         require(names and set(names) <= set(suited), "metrics", names, f"among {', '.join(suited)}")
@@ -56,7 +53,7 @@ class Scoreboard:
         self.network = None
         if self._all.value_range and any(METRICS[name].space == "features" for name in names):
             self.network = for_images(self._drawn, features)
-        if self.network and "@" in self.network.name:  # A user's own.
+        if self.network and self.network.is_users:
             has_logits = self.network.try_out(self._all).logits.size
             expected = "a network that also gives logits, for inception_score"
             is_enough = has_logits or "inception_score" not in names

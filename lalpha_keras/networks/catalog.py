@@ -16,9 +16,12 @@ ARCHITECTURES: dict[str, Callable[..., tuple[int, Layers, Layers]]] = {
     "original_slk": functools.partial(paper.layers_for, variant="original_slk"),
     "ring": dual.ring_layers,
     "stacked": dual.stacked_layers,
-    "small": small.layers_for,
+    "small": small.small_layers,
+    "patch": small.patch_layers,
     "dcgan": dcgan.layers_for,
+    "tuned": functools.partial(dcgan.layers_for, width=16),
 }
+_HAVE_WIDTH = "ring", "small", "patch", "dcgan", "tuned"
 
 
 def build(
@@ -38,14 +41,15 @@ def build(
         shape: The shape of one example, such as (28, 28, 1).
         latent_size: The length of the generator's input; by default the architecture's own.
         seed: Fixes the initial weights. Without it, `keras.utils.set_random_seed` does.
-        width: For "dcgan" and "small": the channels of the hidden layers next to the image.
+        width: The channels of the hidden layers next to the image, or for "ring" the units of
+            the discriminator's. The papers' image networks have none.
         classes: If not 0, both networks also take one-hot labels of this length.
         points: Training points of any scale, to which the networks' ends are then fitted.
     """
     require(name in ARCHITECTURES, "architecture", name, f"one of {', '.join(ARCHITECTURES)}")
     require(latent_size is None or latent_size > 0, "latent_size", latent_size, "above 0")
-    has_width = width is None or (width > 0 and name in ("dcgan", "small"))
-    require(has_width, "width", width, "above 0, and given only for dcgan or small")
+    has_width = width is None or (width > 0 and name in _HAVE_WIDTH)
+    require(has_width, "width", width, f"above 0, and only for {', '.join(_HAVE_WIDTH)}")
     require(classes == 0 or classes > 1, "The number of classes", classes, "at least 2")
     shape, options = tuple(shape), {"width": width} if width else {}
     usual_size, g_layers, d_layers = ARCHITECTURES[name](Initializers(seed), shape, **options)

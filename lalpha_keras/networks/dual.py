@@ -11,7 +11,7 @@ from lalpha_keras.networks.initializers import Initializers, Layers, Shape
 RING_LATENT_SIZE, STACKED_LATENT_SIZE = 2, 100
 
 
-def ring_layers(init: Initializers, shape: Shape) -> tuple[int, Layers, Layers]:
+def ring_layers(init: Initializers, shape: Shape, width: int = 200) -> tuple[int, Layers, Layers]:
     """Return the latent size and the layers of two perceptrons, for points of any dimension."""
     require(len(shape) == 1, "The shape for the ring networks", shape, "that of a point, as (2,)")
 
@@ -25,8 +25,8 @@ def ring_layers(init: Initializers, shape: Shape) -> tuple[int, Layers, Layers]:
 
     return (
         RING_LATENT_SIZE,
-        perceptron([RING_LATENT_SIZE, *[400] * 4, *shape], layers.ReLU),
-        perceptron([*shape, *[200] * 4, 1], lambda: layers.LeakyReLU(0.2)),
+        perceptron([RING_LATENT_SIZE, *[2 * width] * 4, *shape], layers.ReLU),
+        perceptron([*shape, *[width] * 4, 1], lambda: layers.LeakyReLU(0.2)),
     )
 
 

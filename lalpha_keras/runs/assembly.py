@@ -67,23 +67,26 @@ def build_gan(settings: Settings, data: datasets.Dataset) -> LAlphaGAN:
         keras.config.set_dtype_policy(previous)
     gan = LAlphaGAN(
         *pair,
-        gp_coef=settings.gp_coef if settings.gp else 0.0,
+        gp_coef=(settings.gp and settings.gp_coef) or 0.0,
         update=str(settings.update),
         seed=settings.seed,
         fast_kernels=settings.fast_kernels,
         average=settings.average or 0.0,
-        augment=settings.augment or "",
+        augment=settings.augmentation,
         spectral_norm=settings.spectral_norm,
-        gp_every=settings.gp_every,
+        gp_every=settings.gp_every or 1,
     )
-    d_adam, g_adam = (
-        keras.optimizers.Adam(rate, settings.beta_1, settings.beta_2, settings.epsilon)
-        for rate in (settings.dis_lr, settings.gen_lr)
-    )
+    d_adam, g_adam = (_adam(rate, settings) for rate in (settings.dis_lr, settings.gen_lr))
     gan.compile(
         *build_losses(settings), d_adam, g_adam, bool(settings.non_saturating), bool(settings.l1)
     )
     return gan
+
+
+def _adam(rate: float | None, settings: Settings) -> keras.Optimizer:
+    if settings.lr_half_life:
+        rate = keras.optimizers.schedules.ExponentialDecay(rate, settings.lr_half_life, 0.5)
+    return keras.optimizers.Adam(rate, settings.beta_1, settings.beta_2, settings.epsilon)
 
 
 def _losses_of_gan_type(settings: Settings) -> tuple[Loss, Loss]:

@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lalpha_keras.errors import require
-from lalpha_keras.metrics.catalog import suits_paper_fid
+from lalpha_keras.metrics.catalog import usual_metrics
 
 if TYPE_CHECKING:
     from lalpha_keras.runs.settings import Settings
@@ -45,7 +45,9 @@ _PROTOCOLS = {
     "ring": Protocol(1e-4, 1e-4, 0.9, 0.999, 1e-8, 128, "alternating"),
     "stacked": Protocol(1e-3, 1e-3, 0.9, 0.99, 1e-8, 64, "alternating"),
     "dcgan": Protocol(2e-4, 2e-4, 0.5, 0.999, 1e-7, 64, "simultaneous"),
+    "tuned": Protocol(2e-3, 2e-3, 0.0, 0.99, 1e-7, 32, "simultaneous"),
 }
+NO_PENALTY = {"gp": False, "gp_coef": 5.0, "gp_every": 1}
 _OWN_STEPS, _OWN_STEPS_BETWEEN_SCORES = 20_000, 400
 
 
@@ -66,7 +68,9 @@ def for_settings(settings: "Settings", data_shape: Shape | None) -> dict[str, An
 def _for_built_in(settings: "Settings") -> dict[str, Any]:
     data, is_stacks = BUILT_IN[settings.dataset], settings.dataset == "stacked-mnist"
     is_28_stack = is_stacks and settings.image_size in ("28", "28x28")
-    usual = _networks(settings, "stacked" if is_28_stack else _suited(settings, data.shape[1:]))
+    suited = "ring" if len(data.shape) == 2 else "dcgan" if settings.width else "paper"
+    usual: dict[str, Any] = {"eval_every": 1, "average": 0.0}
+    usual |= _networks(settings, "stacked" if is_28_stack else suited, data.shape[1:])
     usual |= {"n_epochs": data.n_epochs, "metrics": data.metrics, "features": data.features}
     if is_stacks:
         usual["image_size"] = "32"
@@ -74,29 +78,28 @@ def _for_built_in(settings: "Settings") -> dict[str, Any]:
             usual |= {"image_size": "28", "n_epochs": 50, "metrics": "modes,mode_kl,fid"}
     if settings.dataset == "cifar10" and usual["architecture"].startswith("original"):
         usual["latent_size"] = 100
-    return usual | {"eval_every": 1, "average": 0.0}
+    return usual
 
 
 def _for_own(settings: "Settings", data_shape: Shape) -> dict[str, Any]:
     count, shape = data_shape[0], data_shape[1:]
-    usual = _networks(settings, _suited(settings, shape))
+    usual = _networks(settings, "tuned" if shape[1:] else "ring", shape)
     a_pass = math.ceil(count / (settings.batch_size or usual["batch_size"]))
     steps = settings.steps_per_epoch or a_pass
-    image_metrics = "paper_fid,fid" if suits_paper_fid(shape) else "fid"
     return usual | {
         "average": 0.999,
         "n_epochs": math.ceil(_OWN_STEPS / steps),
         "eval_every": math.ceil(_OWN_STEPS_BETWEEN_SCORES / steps),
-        "metrics": image_metrics if shape[1:] else "fid,precision,recall",
+        "metrics": ",".join(usual_metrics(shape)) if shape[1:] else "fid,precision,recall",
     }
 
 
-def _suited(settings: "Settings", shape: Shape) -> str:
-    if len(shape) == 1:
-        return "ring"
-    return "paper" if shape in ((28, 28, 1), (32, 32, 3)) and not settings.width else "dcgan"
-
-
-def _networks(settings: "Settings", suited: str) -> dict[str, Any]:
+def _networks(settings: "Settings", suited: str, shape: Shape) -> dict[str, Any]:
     name = settings.architecture or suited
-    return {"architecture": name, **_PROTOCOLS.get(name, _L_ALPHA_PROTOCOL)._asdict()}
+    usual = {"architecture": name, **_PROTOCOLS.get(name, _L_ALPHA_PROTOCOL)._asdict()} | NO_PENALTY
+    if name == "tuned":
+        usual |= {"average": 0.999, "augment": "translation"}
+        if settings.gp is not False:
+            # Enlarging the images spreads D's gradient, whose squared norm falls as 1 / pixels.
+            usual |= {"gp": True, "gp_coef": math.prod(shape[:2]) / 10_240, "gp_every": 4}
+    return usual

@@ -21,9 +21,10 @@ def describe(
         scores.append(f"{', '.join(deferred)} after the last epoch only{cause}")
     options = {
         f"samples from G's average, with decay {settings.average}": settings.average,
-        f"augmented by {settings.augment}": settings.augment,
+        f"augmented by {settings.augment}": settings.augmentation,
         "spectral norm in D": settings.spectral_norm,
-        f"the penalty every {settings.gp_every} steps": gan.gp_coef and settings.gp_every > 1,
+        f"the penalty every {settings.gp_every} steps": gan.gp_coef and settings.gp_every != 1,
+        f"the rates halve every {settings.lr_half_life} steps": settings.lr_half_life,
     }
     lines = {
         "Data": f"{settings.dataset}, {count:,} examples of {'x'.join(map(str, shape))}{classes}",

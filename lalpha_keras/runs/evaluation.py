@@ -5,7 +5,7 @@ from typing import Any
 
 from lalpha_keras import files
 from lalpha_keras.errors import InputError
-from lalpha_keras.metrics.catalog import suits_paper_fid
+from lalpha_keras.metrics.catalog import usual_metrics
 from lalpha_keras.runs import data
 from lalpha_keras.runs.folder import RunFolder
 from lalpha_keras.runs.memory import Memory
@@ -44,8 +44,9 @@ def evaluate(
             "score against it all the same."
         )
     samples: Any = fake and _load_fake(settings, fake, fake_range)
-    shape = real.images.shape[1:]
-    names = settings.metrics or ("fid,paper_fid" if suits_paper_fid(shape) else "fid")
+    names = (
+        settings.metrics.split(",") if settings.metrics else usual_metrics(real.images.shape[1:])
+    )
 
     load_tensorflow()
     from lalpha_keras import metrics
@@ -53,13 +54,13 @@ def evaluate(
     from lalpha_keras.metrics.modes import SAMPLES
 
     if run:
-        has_modes = any(metrics.METRICS[name].space == "modes" for name in names.split(","))
+        has_modes = any(metrics.METRICS[name].space == "modes" for name in names)
         count = max(settings.num_images, SAMPLES * has_modes)
         samples = generated(RunFolder(run).sampler(), count, settings.seed)
     return metrics.evaluate(
         real.images,
         samples,
-        names.split(","),
+        names,
         settings.features,
         num_images=settings.num_images,
         floor=floor,

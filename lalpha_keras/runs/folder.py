@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lalpha_keras import files
-from lalpha_keras.errors import InputError
+from lalpha_keras.errors import InputError, first_line
 from lalpha_keras.runs.declare import as_flag
 from lalpha_keras.runs.settings import Settings
 from lalpha_keras.runs.startup import load_tensorflow
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 _NEEDED = {"status", "epochs", "settings", "data", "protocols"}
+# What a summary means by leaving these out. For any other setting it is the default.
+_IF_ABSENT = {"average": 0.0, "gp_every": 1}
 
 
 class RunFolder:
@@ -72,8 +74,9 @@ class RunFolder:
                 keras.saving.load_model(self.generator, compile=False, safe_mode=True)
             )
         except Exception as error:  # Keras, zipfile and h5py each have their own.
-            reason = str(error).partition("\n")[0]
-            raise InputError(f"{self.generator} could not be loaded: {reason}") from error
+            raise InputError(
+                f"{self.generator} could not be loaded: {first_line(error)}"
+            ) from error
         sampler.class_counts.assign(list(summary["data"].get("classes", {}).values()))
         return sampler
 
@@ -92,7 +95,7 @@ class RunFolder:
                 raise InputError(f"{self.path} holds other files, or is in one. {way_out}")
             return
         summary, facts = self.read_summary(), facts or {}
-        stored = Settings().saved_form() | summary["settings"]
+        stored = Settings().saved_form() | _IF_ABSENT | summary["settings"]
         differences = [
             f"{name} is {stored[name]} there and {value} here"
             for name, value in settings.identity().items()

@@ -8,7 +8,7 @@ from typing import Any
 
 import keras
 
-from lalpha_keras.errors import InputError
+from lalpha_keras.errors import InputError, first_line
 from lalpha_keras.losses.cpe import CPELoss
 from lalpha_keras.losses.objectives import Objective
 
@@ -41,7 +41,7 @@ def build(flag: str, spec: str) -> CPELoss | Objective:
         loss = kind(*arguments, **keywords)
         _try_out(loss)
     except Exception as error:  # The user's code can raise anything.
-        reason = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+        reason = f"{type(error).__name__}: {first_line(error)}"
         raise InputError(f"{flag}={spec} could not be used. {reason}") from error
     return loss
 

@@ -43,6 +43,8 @@ _RANGE = Check(
     lambda value: bool(re.fullmatch(r"(-?\d+(\.\d+)?), ?(-?\d+(\.\d+)?)", value)),
     "two numbers, as 0,4095",
 )
+_CHANGES = some_of("color", "translation", "cutout")
+_AUGMENT = Check(lambda x: x == "none" or _CHANGES.accepts(x), f"{_CHANGES.expected}; or none")
 _READ_BY_GAN_TYPE = {
     "alpha": {"alpha_d", "alpha_g"},
     "lk": {"k", "shifted", "loss_type", "lk_real", "lk_fake", "lk_target"},
@@ -72,10 +74,16 @@ class Settings(Declared):
     l1: bool | None = _loss(
         None, "Descend the distance from the loss at D = 1/2. By default only renyi does."
     )
-    gp: bool = _loss(False, "Add the gradient penalty on real samples.")
-    gp_coef: float = _loss(5.0, "The penalty's weight.", NOT_NEGATIVE)
-    gp_every: int = _loss(
-        1, "Apply it every this many steps, at so many times its weight.", between(1, 1000)
+    gp: bool | None = _loss(
+        None, "Add the gradient penalty on real samples. By default only the tuned networks do."
+    )
+    gp_coef: float | None = _loss(
+        None, "The penalty's weight; by default 5, or tuned's own.", NOT_NEGATIVE
+    )
+    gp_every: int | None = _loss(
+        None,
+        "Apply it every this many steps, at so many times its weight; by default 1, or tuned's 4.",
+        between(1, 1000),
     )
 
     dataset: str = _data(
@@ -104,12 +112,18 @@ class Settings(Declared):
 
     architecture: str | None = _nets(
         None,
-        "By default paper where its shapes fit, ring for points, stacked for 28x28 stacks, and "
-        "else dcgan.",
-        one_of("paper", "original", "original_slk", "ring", "stacked", "small", "dcgan"),
+        "By default the papers' for built-in data, ring for your points, and tuned for your "
+        "images. It sets the defaults of Adam, the batch and the options.",
+        one_of(
+            *("paper", "original", "original_slk", "ring", "stacked"),
+            *("small", "patch", "dcgan", "tuned"),
+        ),
     )
     width: int | None = _nets(
-        None, "The channels next to the image: 32 in dcgan and 24 in small.", between(1, 512)
+        None,
+        "The channels next to the image: 32 in dcgan, 24 in small, and 16 in patch and tuned. In "
+        "ring, D's units: 200.",
+        between(1, 512),
     )
     conditional: bool = _nets(False, "Give both networks the class, so as to sample by class.")
     latent_size: int | None = _nets(None, "By default the architecture's.", between(1, 10_000))
@@ -123,28 +137,32 @@ class Settings(Declared):
     n_epochs: int | None = _training(
         None, "By default the paper's. Raise it to extend a run.", between(1, 10**6), fixed=False
     )
-    batch_size: int | None = _training(None, "By default the paper's.", between(1, 2**16))
+    batch_size: int | None = _training(None, "By default the networks'.", between(1, 2**16))
     steps_per_epoch: int | None = _training(None, "By default one pass.", between(1, 10**9))
     update: str | None = _training(
-        None, "The order; by default the paper's.", one_of("simultaneous", "alternating")
+        None, "The order; by default the networks'.", one_of("simultaneous", "alternating")
     )
-    gen_lr: float | None = _training(None, "G's learning rate; by default the paper's.", POSITIVE)
-    dis_lr: float | None = _training(None, "D's learning rate; by default the paper's.", POSITIVE)
-    beta_1: float | None = _training(None, "Adam's β₁; by default the paper's.", DECAY)
-    beta_2: float | None = _training(None, "Adam's β₂; by default the paper's.", DECAY)
-    epsilon: float | None = _training(None, "Adam's ε; by default the paper's.", POSITIVE)
+    gen_lr: float | None = _training(None, "G's learning rate; by default the networks'.", POSITIVE)
+    dis_lr: float | None = _training(None, "D's learning rate; by default the networks'.", POSITIVE)
+    lr_half_life: int | None = _training(
+        None, "Let both rates fall smoothly, by half in so many steps.", between(1, 10**9)
+    )
+    beta_1: float | None = _training(None, "Adam's β₁; by default the networks'.", DECAY)
+    beta_2: float | None = _training(None, "Adam's β₂; by default the networks'.", DECAY)
+    epsilon: float | None = _training(None, "Adam's ε; by default the networks'.", POSITIVE)
     seed: int = _training(42, "Fixes the weights, latents, dropout and data order.", SEED)
 
     average: float | None = _option(
         None,
         "Score, sample and export a moving average of the generator, with this decay. By default "
-        "0.999 for your own data, and else 0, which is off.",
+        "0.999 for your own data and the tuned networks, and else 0, which is off.",
         DECAY,
     )
     augment: str | None = _option(
         None,
-        "Change real and generated images at random before D sees them, for small data sets.",
-        some_of("color", "translation", "cutout"),
+        "Change real and generated images at random before D sees them, for small data sets. By "
+        "default none, or tuned's own.",
+        _AUGMENT,
     )
     spectral_norm: bool = _option(False, "Keep the spectral norm of each of D's kernels at 1.")
 
@@ -245,9 +263,14 @@ class Settings(Declared):
 
     def without_effect(self) -> list[str]:
         """Return the flags that were changed although the chosen losses never read them."""
-        names = sorted(unread(vars(self)))
-        changed = (name for name in names if getattr(self, name) != getattr(Settings, name))
-        return [as_flag(name, getattr(self, name)) for name in changed]
+        values, usual = vars(self), vars(Settings()) | defaults.NO_PENALTY
+        changed = (x for x in sorted(unread(values)) if values[x] not in (None, usual[x]))
+        return [as_flag(name, values[name]) for name in changed]
+
+    @property
+    def augmentation(self) -> str:
+        """`augment` as `LAlphaGAN` takes it."""
+        return "" if self.augment in (None, "none") else str(self.augment)
 
     def _label(self) -> str:
         """Name the losses, for a folder."""

@@ -77,7 +77,9 @@ class Training:
 
     def _compiled_before(self, gan: LAlphaGAN, known: dict[str, Any], memory: Memory) -> LAlphaGAN:
         """Return an earlier run's GAN in the state of this one, if its steps are the same."""
-        states = "seed", "out_dir", "n_epochs", "gen_lr", "dis_lr"
+        states = ["seed", "out_dir", "n_epochs"]
+        if not self.settings.lr_half_life:  # A schedule is compiled into the step.
+            states += "gen_lr", "dis_lr"
         key = self.settings.saved_form() | dict.fromkeys(states) | known
         if (earlier := memory.recall("gan", key, lambda: gan)) is not gan:
             earlier.become(gan)

@@ -36,7 +36,7 @@ def seconds(settings: Settings, memory: Memory) -> tuple[float, float]:
     if network := board.network:
         features = _time(lambda: network(few)) * settings.num_images / few.count
     scoring = sampling + features * (not training.deferred)
-    epoch = step * training.steps + saving + scoring / (settings.eval_every or 1)
+    epoch = step * training.steps + (saving + scoring) / (settings.eval_every or 1)
     return epoch, features * bool(training.deferred)
 
 

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from lalpha_keras import runs
-from lalpha_keras.errors import InputError
+from lalpha_keras.errors import InputError, first_line
 from lalpha_keras.runs.memory import Memory
 from lalpha_keras.runs.startup import thread_limits
 from lalpha_keras.sweeps.grid import Trial
@@ -124,5 +124,4 @@ def _answer(request: dict[str, Any], memory: Memory) -> Reply:
     except Exception as error:  # A user's own loss can raise anything.
         with contextlib.suppress(OSError):
             traceback.print_exc()
-        reason = str(error).strip().partition("\n")[0]
-        return {"status": "crashed", "reason": f"{type(error).__name__}: {reason}"}
+        return {"status": "crashed", "reason": f"{type(error).__name__}: {first_line(error)}"}
