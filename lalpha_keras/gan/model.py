@@ -2,40 +2,28 @@
 
 import math
 import random
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from lalpha_keras.errors import InputError, require
-from lalpha_keras.gan import augmentation, inspection, optimizers, randomness, replicas
+from lalpha_keras.gan import inspection, optimizers, replicas
 from lalpha_keras.gan.averaging import Average
+from lalpha_keras.gan.batches import Batch, Batches
 from lalpha_keras.gan.players import Players
+from lalpha_keras.gan.randomness import Stream
 from lalpha_keras.gan.sampling import Sampler
 from lalpha_keras.gan.saving import SafeSaving
 from lalpha_keras.gan.spectral import SpectralNorms
 from lalpha_keras.gan.trainer import SampleTrainer
 from lalpha_keras.losses.cpe import CPELoss
 from lalpha_keras.losses.objectives import Objective, objectives_for
-from lalpha_keras.networks.fast import autodiff
 
 Logs = dict[str, tf.Tensor]
 MAX_SEED = 2**31 - 1
 _QUIET_STEPS = 128
-
-
-class Batch(NamedTuple):
-    """One replica's share of a step's real samples, their classes, latents, and noise.
-
-    The noise augments the generated samples; the real ones are augmented already.
-    """
-
-    real: tf.Tensor
-    labels: tf.Tensor | None
-    z: tf.Tensor
-    noise: tf.Tensor | None
-    share: replicas.Share
 
 
 @keras.saving.register_keras_serializable("lalpha_keras")
@@ -93,13 +81,11 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
             generator, discriminator, sampler.shape, sampler.classes, fast_kernels
         )
         self.spectral_norms = SpectralNorms(discriminator) if spectral_norm else None
-        if augment:
-            augmentation.check(augment, sampler.shape)
         with replicas.unpooled_variables():
             self.d_loss_mean = keras.metrics.Mean("d_loss", dtype="float32")
             self.g_loss_mean = keras.metrics.Mean("g_loss", dtype="float32")
-        # A variable, so that a compiled step serves any seed and workers get the chief's.
         self._seed = tf.Variable(int(seed), trainable=False, dtype=tf.int64)
+        self._batches = Batches(sampler, self._seed, augment, use_xla=self._players.is_small)
         self.seed_layers(self.seed)
         self.built = True
 
@@ -162,7 +148,7 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
 
     def train_step(self, data: Any) -> Logs:
         """Update both networks on one batch of real samples, in the generator's range."""
-        batch = self._batch(data, randomness.Stream.TRAINING, self.steps)
+        batch = self._batches(data, Stream.TRAINING, self.steps)
         d, g = self.discriminator.trainable_weights, self.generator.trainable_weights
         is_lazy = self.gp_coef and self._gp_every > 1
         if self.spectral_norms:
@@ -171,7 +157,7 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
         with batch.share.own_state(self):
             with tf.GradientTape(persistent=True) as tape:
                 fake = self._players.generate(batch.z, batch.labels, self.steps.value)
-                fake = self._augmented(fake, batch.noise)
+                fake = self._batches.augmented(fake, batch.noise)
                 real_logits, penalty = self._judge_real(batch, 0 if is_lazy else self.gp_coef, True)
                 fake_logits = self._judge(fake, batch, training=True)
                 d_loss = self._d_loss(real_logits, fake_logits, batch) + penalty
@@ -198,14 +184,11 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
 
     def test_step(self, data: Any) -> Logs:
         """Compute both losses in inference mode, on latents that every evaluation repeats."""
-        batch = self._batch(data, randomness.Stream.EVALUATION, self.d_loss_mean.count)
+        batch = self._batches(data, Stream.EVALUATION, self.d_loss_mean.count)
         real_logits, penalty = self._judge_real(batch, self.gp_coef, training=False)
         fake = self._players.generate(batch.z, batch.labels)
         judged = real_logits, self._judge(fake, batch, training=False), batch
         return self._log(self._d_loss(*judged) + penalty, self._g_loss(*judged), batch)
-
-    def _augmented(self, samples: tf.Tensor, noise: tf.Tensor | None) -> tf.Tensor:
-        return samples if noise is None else augmentation.apply(self._augment, samples, noise)
 
     def _judge(self, samples: tf.Tensor, batch: Batch, training: bool) -> tf.Tensor:
         return batch.share.pooled(self._players.judge(samples, batch.labels, training))
@@ -243,27 +226,6 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
         regularisers = map(batch.share.mean, self._players.generator.losses)
         return sum(regularisers, self.g_objective(real, fake))
 
-    def _batch(self, data: Any, stream: randomness.Stream, position: Any) -> Batch:
-        real, labels, _ = keras.utils.unpack_x_y_sample_weight(data)
-        share = replicas.Share(real.shape[0])
-
-        def draw(shape: tuple[int, ...], stream: randomness.Stream) -> tf.Tensor:
-            def normal(seed: tf.Tensor, position: tf.Tensor) -> tf.Tensor:
-                return randomness.latents(share.total, shape, seed, stream, position)
-
-            # XLA has random numbers of its own, and usually compiles a small network's step.
-            # Use them even when it does not, so that the latents depend on the seed alone.
-            function = autodiff.compiled(normal) if self._players.is_small else normal
-            return tf.cast(share.of(function(self._seed, position.value)), self.sampler.dtype)
-
-        real_noise = fake_noise = None
-        if self._augment and stream == randomness.Stream.TRAINING:
-            both = draw((2, augmentation.NOISE_SIZE), randomness.Stream.AUGMENTATION)
-            real_noise, fake_noise = tf.unstack(both, axis=1)
-        real = self._augmented(share.of(real), real_noise)
-        labels = share.of(labels) if self.sampler.classes else None
-        return Batch(real, labels, draw(self.sampler.latent_shape, stream), fake_noise, share)
-
     def _log(self, d_loss: tf.Tensor, g_loss: tf.Tensor, batch: Batch) -> Logs:
         self.d_loss_mean.update_state(d_loss, batch.share.total)
         self.g_loss_mean.update_state(g_loss, batch.share.total)
@@ -278,20 +240,6 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
     def update(self) -> str:
         """The order of the two updates."""
         return self._update
-
-    @property
-    def seed(self) -> int:
-        """What fixes the latents, dropout and the data's order."""
-        return int(self._seed.numpy())
-
-    def become(self, other: "LAlphaGAN") -> None:
-        """Take the whole state of a GAN that is built alike, and keep the compiled steps."""
-        ours, theirs = (
-            [x._seed, x.sampler.class_counts, *x.variables, *x.optimizer.variables]
-            for x in (self, other)
-        )
-        for variable, source in zip(ours, theirs, strict=True):
-            variable.assign(source.numpy())
 
     @property
     def metrics(self) -> list[keras.Metric]:
@@ -322,16 +270,6 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
         config["spectral_norm"] = self.spectral_norms is not None
         return keras.saving.serialize_keras_object(config)
 
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Self:
-        """Rebuild a GAN from `get_config`."""
-        arguments = keras.saving.deserialize_keras_object(config)
-        for name in "generator", "discriminator":
-            if not arguments[name].built:  # Keras would do it only after the constructor.
-                arguments[name].build_from_config(config[name]["build_config"])
-                arguments[name].built = True
-        return cls(**arguments)
-
     def get_compile_config(self) -> dict[str, Any] | None:
         """Return arguments for `compile` that give the same objectives and optimizers."""
         if not self.compiled:
@@ -339,7 +277,3 @@ class LAlphaGAN(SampleTrainer, SafeSaving):
         losses = {"d_loss": self.d_objective, "g_loss": self.g_objective}
         both = {"d_optimizer": self.d_optimizer, "g_optimizer": self.g_optimizer}
         return keras.saving.serialize_keras_object({**losses, **both, **self._execution})
-
-    def compile_from_config(self, config: dict[str, Any]) -> None:
-        """Compile as `get_compile_config` says."""
-        self.compile(**keras.saving.deserialize_keras_object(config))

@@ -80,5 +80,4 @@ class Players:
             logits = self.judge(real, labels, training)
             total = tf.reduce_sum(tf.reduce_mean(logits, axis=1))
         squares = tf.square(widened(tape.gradient(total, real)))
-        slopes = tf.reduce_sum(tf.reshape(squares, [real.shape[0], -1]), axis=1)
-        return logits, tf.reduce_mean(slopes)
+        return logits, tf.reduce_sum(squares) / real.shape[0]

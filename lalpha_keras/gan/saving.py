@@ -1,10 +1,11 @@
-"""What Keras's saving leaves out: the layers' random state, and safety against a kill."""
+"""A GAN's whole state: saved with its random numbers, safely against a kill, and restored."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import keras
 import numpy as np
+import tensorflow as tf
 
 from lalpha_keras import files
 from lalpha_keras.errors import require
@@ -22,6 +23,35 @@ class SafeSaving(keras.Model):
 
     sampler: Sampler
     workers: Workers
+    _seed: tf.Variable
+
+    @property
+    def seed(self) -> int:
+        """What fixes the latents, dropout and the data's order."""
+        return int(self._seed.numpy())
+
+    def become(self, other: Self) -> None:
+        """Take the whole state of a GAN that is built alike, and keep the compiled steps."""
+        ours, theirs = (
+            [x._seed, x.sampler.class_counts, *x.variables, *x.optimizer.variables]
+            for x in (self, other)
+        )
+        for variable, source in zip(ours, theirs, strict=True):
+            variable.assign(source.numpy())
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        """Rebuild a GAN from `get_config`."""
+        arguments = keras.saving.deserialize_keras_object(config)
+        for name in "generator", "discriminator":
+            if not arguments[name].built:  # Keras would do it only after the constructor.
+                arguments[name].build_from_config(config[name]["build_config"])
+                arguments[name].built = True
+        return cls(**arguments)
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        """Compile as `get_compile_config` says."""
+        self.compile(**keras.saving.deserialize_keras_object(config))
 
     def seed_layers(self, seed: int) -> None:
         """Give each random layer, such as dropout, a seed that follows from this one."""
