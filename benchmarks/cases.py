@@ -46,7 +46,9 @@ NETWORKS = {
         "stacked", (28, 28, 3), "alternating", "--dataset=stacked-mnist --image_size=28"
     ),
     "dcgan 64×64×3": (
-        _DCGAN := Network("dcgan", (64, 64, 3), "simultaneous", "--dataset={data}/own.npz")
+        _DCGAN := Network(
+            "dcgan", (64, 64, 3), "simultaneous", "--dataset={data}/own.npz --architecture=dcgan"
+        )
     ),
     "dcgan 64×64×3, conditional, averaged, augmented": _DCGAN._replace(
         flags=f"{_DCGAN.flags} --conditional --augment={_POLICY}",

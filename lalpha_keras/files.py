@@ -3,12 +3,14 @@
 import contextlib
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
 
 PathLike = str | os.PathLike[str]
+DRAFT = ".partial"
 
 
 @contextlib.contextmanager
@@ -36,6 +38,20 @@ def replacing(path: PathLike) -> Iterator[Path]:
         shutil.rmtree(staging, ignore_errors=True)
 
 
+@contextlib.contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """Yield a hidden folder within this one, whose entries move up once the block succeeds."""
+    draft = folder / DRAFT
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        for entry in list(draft.iterdir()):
+            entry.rename(folder / entry.name)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
 def write_text(path: PathLike, text: str) -> None:
     """Replace a text file in one step."""
     with replacing(path) as draft:
@@ -57,10 +73,16 @@ def cache_folder(topic: str) -> Path:
 
 
 @contextlib.contextmanager
-def locked(path: Path) -> Iterator[None]:
+def locked(path: Path, work: str = "") -> Iterator[None]:
     """Wait until no other process is making this entry of a cache, whose folder is private."""
     import filelock
 
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with filelock.FileLock(path.with_name(f".{path.name}.lock")):
+    lock = filelock.FileLock(path.with_name(f".{path.name}.lock"), mode=0o600)
+    try:
+        held = lock.acquire(blocking=False)
+    except filelock.Timeout:
+        print(f"Waiting for another process that is {work or f'making {path}'}.", file=sys.stderr)
+        held = lock.acquire()
+    with held:
         yield

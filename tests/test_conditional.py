@@ -75,7 +75,10 @@ def test_the_dcgan_fits_any_size(height, width, channels):
     assert discriminator.output_shape == (None, 1)
 
 
-@pytest.mark.parametrize(("name", "shape"), [("paper", (28, 28, 1)), ("stacked", (28, 28, 3))])
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [("paper", (28, 28, 1)), ("stacked", (28, 28, 3)), ("channelwise", (8, 12, 3))],
+)
 def test_any_architectures_networks_depend_on_the_class(name, shape):
     for network in lk.networks.build(name, shape, 5, seed=0, classes=3):
         outputs = network([np.ones((3, *network.input_shape[0][1:])), np.eye(3)]).numpy()
@@ -93,7 +96,7 @@ def test_a_folder_per_class_trains_and_samples_by_name(tmp_path, monkeypatch, ca
     assert train.main([*words, "--dataset=scans", "--eval_every=1"]) == 0
     out, error = capsys.readouterr()
     run = tmp_path / json.loads(out)["run"]
-    assert "against all 12 real" in error and "dcgan" in error and "last epoch only" in error
+    assert "against all 12 real" in error and "tuned" in error and "last epoch only" in error
     assert (run / "memorisation.png").exists() and np.isnan(np.load(run / "scores.npy")[0])
     events = EventAccumulator(str(run / "tensorboard")).Reload()
     assert [x.step for x in events.Tensors("kid")] == [2] and events.Tensors("samples")

@@ -31,7 +31,9 @@ def test_flag_files_work_as_meant(tmp_path, text):
 def test_nested_files_are_found_beside_their_parent_and_later_flags_win(tmp_path):
     (tmp_path / "base.flags").write_text("--k=1\n--seed=1\n--gp")
     (tmp_path / "top.flags").write_text("--flagfile base.flags\n--k=3")
-    assert parse("--flagfile", str(tmp_path / "top.flags"), "--nogp") == Settings(k=3, seed=1)
+    assert parse("--flagfile", str(tmp_path / "top.flags"), "--nogp") == Settings(
+        k=3, seed=1, gp=False
+    )
 
 
 @given(st.text(st.characters(codec="utf-8", categories=["L", "N", "P", "S", "Zs"]), min_size=1))
@@ -134,6 +136,29 @@ def test_defaults_are_each_papers_protocol():
     assert parse("--dataset=cifar10", "--architecture=original").resolved().latent_size == 100
 
 
+def test_own_images_get_the_tuned_protocol_unless_other_networks_are_named():
+    def options(*words, side=32):
+        s = parse("--dataset=scans", *words).resolved((2000, side, side, 3))
+        assert not s.without_effect()
+        return s.architecture, s.gen_lr, s.gp and (s.gp_coef, s.gp_every), s.augmentation
+
+    assert options() == ("tuned", 2e-3, (0.1, 4), "translation")
+    assert options("--width=8", side=64)[::2] == ("tuned", (0.4, 4))
+    assert options("--nogp", "--augment=none") == ("tuned", 2e-3, False, "")
+    own = [parse("--dataset=x").resolved((n, 8, 8, 1)).num_images for n in (9, 2000, 10**5)]
+    assert own == [1000, 2000, 10_000]
+    assert options("--architecture=dcgan") == ("dcgan", 2e-4, False, "")
+    assert options("--architecture=paper", "--gp") == ("paper", 2e-4, (5, 1), "")
+
+
+def test_the_rates_halve_as_often_as_asked():
+    words = "--dataset=ring --width=2 --gen_lr=0.8 --dis_lr=0.4 --lr_half_life=3"
+    gan = assembly.build_gan(parse(*words.split()).resolved(), data := lk.datasets.load("ring"))
+    gan.fit(data.images, batch_size=8, steps_per_epoch=6, verbose=0)
+    rates = [float(x.learning_rate) for x in (gan.g_optimizer, gan.d_optimizer)]
+    assert rates == pytest.approx([0.2, 0.1])
+
+
 def test_flags_that_do_nothing_are_noticed():
     assert parse("--k=3", "--gp_coef=1", "--alpha_g=2").without_effect() == [
         "--gp_coef=1.0",
@@ -146,7 +171,7 @@ def test_shipped_configs_are_valid_and_found_from_anywhere(tmp_path, monkeypatch
     configs = {
         x.stem: parse(f"--flagfile=configs/{x.name}") for x in (ROOT / "configs").glob("*.flags")
     }
-    assert len({settings.resolved().out_dir for settings in configs.values()}) == len(configs) == 19
+    assert len({settings.resolved().out_dir for settings in configs.values()}) == len(configs) == 22
     assert not any(settings.without_effect() for settings in configs.values())
     best = configs["mnist_vanilla_slk"]
     assert (best.k, best.n_epochs, best.seed, best.shifted) == (0.25, 250, 123, True)

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import lalpha_keras as lk
+from lalpha_keras.networks.fast.twin import accelerate
 
 GRAY, RGB = (28, 28, 1), (32, 32, 3)
 GRAY_G = 784 * 12544 + 25 * (256 * 128 + 128 * 64 + 64) + 4 * (12544 + 128 + 64)
@@ -21,6 +22,10 @@ ORIGINAL_D = 9 * (3 * 64 + 64 * 128 + 128 * 128 + 128 * 256) + 64 + 128 + 128 + 
         ("original", RGB, 784, (RGB_G + RGB_NORMS + RGB_BIASES, ORIGINAL_D)),
         ("original_slk", RGB, 784, (RGB_G + RGB_BIASES, ORIGINAL_D)),
         ("ring", (2,), 2, (3 * 400 + 3 * 401 * 400 + 401 * 2, 3 * 200 + 3 * 201 * 200 + 201)),
+        (
+            *("patch", GRAY, 64),
+            (65 * 256 + 257 * 1568 + 16 * 16 * 33 + 17, 65 * 32 + 1569 * 128 + 129),
+        ),
         (
             *("stacked", (28, 28, 3), 100),
             (9 * (3200 + 512 + 128 + 24) + 4 * 56, 9 * (24 + 128 + 512 + 32) + 4 * 48),
@@ -58,3 +63,13 @@ def test_a_seed_fixes_the_weights():
 def test_unfit_requests_are_refused(name, message):
     with pytest.raises(ValueError, match=message):
         lk.networks.build(name, (30, 30, 1))
+
+
+def test_the_channelwise_generator_decodes_each_channel_from_its_own_code():
+    generator = lk.networks.build("channelwise", (8, 12, 3), width=2, seed=0)[0]
+    z = np.random.default_rng(0).normal(size=(5, 192)).astype("float32")
+    first, activation, each = generator.layers[:3]
+    codes = np.split(activation(first(z)).numpy(), 3, axis=1)
+    expected = np.concatenate([each.layers[-1](code) for code in codes], axis=-1)
+    np.testing.assert_allclose(generator(z), expected, atol=1e-6)
+    np.testing.assert_allclose(accelerate(generator)(z), expected, atol=1e-6)

@@ -18,6 +18,7 @@ from helpers import ROOT, python, state
 from PIL import Image
 
 import lalpha_keras as lk
+from lalpha_keras import pictures
 from lalpha_keras.cli import evaluate, export, sample, train
 from lalpha_keras.metrics.examples import Examples
 
@@ -290,3 +291,27 @@ def test_an_own_loss_trains_on_the_ring_and_is_not_needed_afterwards(tmp_path, m
         sample.main(["--run=run", "--out=ring.png"]) == export.main(["--run=run", "--out=m"]) == 0
     )
     assert "own_loss" not in sys.modules and (tmp_path / "ring.png").exists()
+
+
+def test_a_summary_from_before_a_setting_existed_is_extended(flags, copy):
+    older = summary(copy)
+    for name in "average", "augment", "spectral_norm", "gp_every", "lr_half_life":
+        del older["settings"][name]
+    (copy / "summary.json").write_text(json.dumps(older))
+    assert train.main([*flags, f"--out_dir={copy}", f"--n_epochs={EPOCHS + 1}"]) == 0
+    assert summary(copy)["epochs"] == EPOCHS + 1
+
+
+def test_a_folder_of_samples_is_whole_or_free_for_the_next_try(unbroken, tmp_path, monkeypatch):
+    def fail(*arguments, plain=pictures.as_picture):
+        if len(list(out.rglob("*.png"))) == 3:
+            raise OSError("No space left on device")
+        return plain(*arguments)
+
+    words = [f"--run={unbroken}", "--n=5", f"--out={(out := tmp_path / 'synthetic')}"]
+    with monkeypatch.context() as patch:
+        patch.setattr(pictures, "as_picture", fail)
+        assert sample.main(words) == 1 and not list(out.iterdir())
+    (out / ".partial" / "left_by_a_kill").mkdir(parents=True)
+    assert sample.main(words) == 0
+    assert sorted(x.name for x in out.iterdir()) == [f"{index}.png" for index in range(5)]

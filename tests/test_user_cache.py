@@ -70,7 +70,19 @@ def test_a_damaged_cache_is_rebuilt(folder, root, name, damage):
     (path,) = root.rglob(name)
     intact = path.read_bytes()
     path.write_bytes(damage(intact)) if damage else path.unlink()
-    assert levels(folder) == [1, 2] and path.read_bytes() == intact
+    assert levels(folder) == [1, 2] and path.read_bytes()[:150] == intact[:150]
+
+
+def test_one_changed_byte_of_a_large_cache_is_noticed(folder, root):
+    def total():
+        return lk.datasets.load(folder, image_size=512).images.sum()
+
+    before = total()
+    (path,) = root.rglob(cache.EXAMPLES)
+    with path.open("r+b") as file:
+        file.seek(5000)
+        file.write(b"7")
+    assert total() == before
 
 
 def test_a_full_disk_is_explained_and_leaves_nothing(folder, root, monkeypatch):

@@ -37,7 +37,9 @@ class Options(Declared):
 
     metrics: str | None = like(Settings, "metrics", "By default fid, and paper_fid if it is quick.")
     features: str | None = like(Settings, "features")
-    num_images: int | None = like(Settings, "num_images", "Samples a side; by default 10,000.")
+    num_images: int | None = like(
+        Settings, "num_images", "Samples a side; by default the run's, or 10,000."
+    )
     seed: int | None = setting("Scores", None, "Fixes a run's samples.", SEED)
     floor: bool = setting("Scores", False, "Also score half of the real data against the rest.")
     picture: str = setting("Scores", "memorisation.png", "Where memorisation draws its check.")

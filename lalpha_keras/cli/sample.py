@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from lalpha_keras import runs
+from lalpha_keras import files, runs
 from lalpha_keras.cli import command
 from lalpha_keras.errors import require
 from lalpha_keras.runs.declare import SEED, Declared, between, setting
@@ -50,7 +50,11 @@ def _sample(options: Options) -> None:
     is_folder = out.is_dir() or options.out.endswith("/") or not out.suffix
     kind = "folder" if is_folder else out.suffix.lower()
     require(kind in ("folder", ".png", ".npy"), "--out", options.out, "a .png, an .npy or a folder")
-    is_taken = is_folder and out.exists() and (out.is_file() or any(out.iterdir()))
+    is_taken = (
+        is_folder
+        and out.exists()
+        and (out.is_file() or any(x.name != files.DRAFT for x in out.iterdir()))
+    )
     require(not is_taken, "--out", options.out, "a new or empty folder")
     summary = folder.read_summary()
     _refuse_to_harm(out.resolve(), folder, summary["settings"])

@@ -19,6 +19,7 @@ from lalpha_keras import runs, sweeps
 from lalpha_keras.cli import command, flag_files
 from lalpha_keras.errors import require
 from lalpha_keras.runs.declare import Check, between, one_of, setting
+from lalpha_keras.runs.memory import Memory
 from lalpha_keras.sweeps.grid import MAX_TRIALS
 
 _SEEDS = Check(
@@ -54,22 +55,23 @@ def main(words: Sequence[str] | None = None) -> int:
     return command.run(Options, _sweep, __doc__ + flag_files.list_shipped("sweeps/"), words)
 
 
-def plan(options: Options) -> list[sweeps.Trial]:
+def plan(options: Options, memory: Memory | None = None) -> list[sweeps.Trial]:
     """Return the trials that the flags describe."""
     base = runs.Settings.from_saved_form(options.saved_form())
     axes = [_axis(text, base) for text in options.vary]
     root = options.out_dir or f"runs/sweep_{Path(base.dataset).stem}"
-    return sweeps.plan(base, axes, _seeds(options.seeds or str(base.seed)), root)
+    return sweeps.plan(base, axes, _seeds(options.seeds or str(base.seed)), root, memory)
 
 
 def _sweep(options: Options) -> int:
-    trials, executor = plan(options), _executor(options)
+    memory = Memory()
+    trials, executor = plan(options, memory), _executor(options)
     if options.dry_run:
         print(sweeps.describe(trials, executor))
         return 0
     usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        counts = sweeps.run(trials, executor)
+        counts = sweeps.run(trials, executor, memory)
     finally:
         signal.signal(signal.SIGTERM, usual)
     print(json.dumps({"sweep": str(trials[0].root), "trials": len(trials), **counts}))

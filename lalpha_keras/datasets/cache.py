@@ -11,11 +11,9 @@ import json
 import math
 import os
 import shutil
-import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import filelock
 import numpy as np
 
 from lalpha_keras import files
@@ -74,9 +72,8 @@ def fetch(
 
     if found := usable():
         return found
-    for folder in home.parent, home:
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-    with _lock(home, source):
+    with files.locked(home, f"reading {source}"):
+        home.mkdir(0o700, exist_ok=True)
         if found := usable():
             return found
         for old in list(filter(Path.is_dir, home.iterdir())):
@@ -113,15 +110,6 @@ def _short_hash(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:20]
 
 
-def _lock(home: Path, source: Path) -> filelock.AcquireReturnProxy:
-    lock = filelock.FileLock(home / "lock", mode=0o600)
-    try:
-        return lock.acquire(blocking=False)
-    except filelock.Timeout:
-        print(f"Waiting for another process that is reading {source}.", file=sys.stderr)
-        return lock.acquire()
-
-
 def _write(entry: Path, found: Found) -> None:
     data = found.data
     digest = start_fingerprint(data.images.dtype, data.images.shape)
@@ -155,9 +143,10 @@ def _read(entry: Path) -> Found | None:
 
 
 def _checksum(entry: Path, index: object) -> str:
-    """Hash the index, the labels, and the examples' length and evenly spaced pieces of them."""
-    size = (entry / EXAMPLES).stat().st_size
-    digest = hashlib.sha256(json.dumps([index, size]).encode() + (entry / LABELS).read_bytes())
+    """Hash the index, the labels, and the examples' length, last write and evenly spaced pieces."""
+    size, written = (status := (entry / EXAMPLES).stat()).st_size, status.st_mtime_ns
+    digest = hashlib.sha256(json.dumps([index, size, written]).encode())
+    digest.update((entry / LABELS).read_bytes())
     with (entry / EXAMPLES).open("rb") as file:
         for start in np.linspace(0, max(size - _PROBE_BYTES, 0), _PROBES):
             file.seek(math.floor(start))

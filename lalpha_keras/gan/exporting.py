@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import tensorflow as tf
 
-from lalpha_keras import files, pixels
+from lalpha_keras import files
 from lalpha_keras.errors import InputError
 from lalpha_keras.gan import inspection
 
@@ -33,13 +33,15 @@ def write(sampler: "Sampler", path: files.PathLike) -> None:
 
     def sample(n: tf.Tensor, seed: tf.Tensor, labels: tf.Tensor | None = None) -> tf.Tensor:
         turns = tf.constant([-1]) if labels is None else checked(labels)
-        chunks = tf.map_fn(
-            lambda index: sampler.finish(sampler.draw(tf.cast(seed, tf.int64), index, turns)[0]),
-            tf.range(tf.cast((n + size - 1) // size, tf.int64)),
+        seed, n = tf.cast(seed, tf.int64), tf.cast(n, tf.int64)
+        first = sampler.finish(sampler.draw_first(seed, n, turns)[0])
+        rest = tf.map_fn(
+            lambda start: sampler.finish(sampler.draw(seed, start // size, turns)[0]),
+            tf.range(size, tf.maximum(n, size), size, tf.int64),
             parallel_iterations=1,
-            fn_output_signature=tf.uint8 if pixels.is_image(sampler.shape) else tf.float32,
+            fn_output_signature=first.dtype,
         )
-        return tf.reshape(chunks, [-1, *sampler.shape])[:n]
+        return tf.concat([first, tf.reshape(rest, [-1, *sampler.shape])], axis=0)[:n]
 
     z = tf.TensorSpec((None, *sampler.latent_shape), tf.float32, "z")
     n, seed = (tf.TensorSpec((), tf.int32, name) for name in ("n", "seed"))

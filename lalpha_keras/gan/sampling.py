@@ -1,5 +1,6 @@
 """Draw samples from a generator."""
 
+import contextlib
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -17,6 +18,9 @@ from lalpha_keras.networks.fast.twin import accelerate
 # Samples are made in whole chunks, so the i-th depends on the seed and on i alone. A chunk
 # holds this many images or points, or fewer if that would be more than this many numbers.
 _CHUNK_IMAGES, _CHUNK_POINTS, _CHUNK_VALUES = 128, 1024, 2**19
+# So that a few samples do not cost a whole chunk, the first chunk is made in this many pieces,
+# by the stock layers, which need no compiling.
+_PIECES = 8
 
 
 class Chunk(NamedTuple):
@@ -60,6 +64,7 @@ class Sampler:
         )
         self._decode = tf.function(self._floats, [scalar, scalar, z, labels], autograph=False)
         self._draw = tf.function(self.draw, [scalar, scalar, turns], autograph=False)
+        self._draw_first = tf.function(self.draw_first, [scalar, scalar, turns], autograph=False)
         self._finish = tf.function(self.finish, autograph=False)
 
     def sample(self, n: int, seed: int, labels: Any = None, quantize: bool = True) -> np.ndarray:
@@ -73,7 +78,8 @@ class Sampler:
         require(n > 0, "n", n, "above 0")
         turns = self._turns(labels)
         for index, start in enumerate(range(0, n, self.chunk_size)):
-            floats, classes = self._draw(np.int64(seed), np.int64(index), turns)
+            draw = self._draw if index else self._draw_first
+            floats, classes = draw(np.int64(seed), np.int64(index or n), turns)
             samples = self._finish(floats) if quantize else floats
             yield Chunk(samples.numpy()[: n - start], classes.numpy()[: n - start])
 
@@ -99,9 +105,25 @@ class Sampler:
         exporting.write(self, path)
 
     def draw(self, seed: tf.Tensor, index: tf.Tensor, turns: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        """In a graph, return the floats and the classes of the chunk with this index."""
+        """In a graph, return the floats and the classes of the chunk with this index, from 1."""
         z, labels = self._inputs(seed, index, turns)
         return self._decode(seed, index, z, labels), labels
+
+    def draw_first(self, seed: tf.Tensor, n: tf.Tensor, turns: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        """In a graph, return the first `n` floats and classes, but no more than a chunk."""
+        index, size = tf.zeros_like(seed), math.ceil(self.chunk_size / _PIECES)
+        z, labels = self._inputs(seed, index, turns)
+        n = tf.cast(tf.minimum(n, self.chunk_size), tf.int32)
+
+        def piece(start: tf.Tensor) -> tf.Tensor:
+            rows = (start + tf.range(size)) % self.chunk_size
+            return self._run(self.generator, tf.gather(z, rows), tf.gather(labels, rows))
+
+        with self._seeded_layers(seed, index):
+            pieces = tf.map_fn(
+                piece, tf.range(0, n, size), parallel_iterations=1, fn_output_signature=tf.float32
+            )
+        return tf.reshape(pieces, [-1, *self.shape])[:n], labels[:n]
 
     def finish(self, floats: tf.Tensor) -> tf.Tensor:
         """In a graph, round images to uint8."""
@@ -132,14 +154,21 @@ class Sampler:
         return z, tf.where(given < 0, drawn, given)
 
     def _floats(self, seed: Any, index: Any, z: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
-        # A generator that adds noise even at inference follows this seed, not training's.
+        with self._seeded_layers(seed, index), autodiff.without_gradients():
+            return self._run(self._network, z, labels)
+
+    def _run(self, network: keras.Layer, z: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
+        inputs = inspection.with_labels(z, labels, self.classes)
+        return tf.cast(network(inputs, training=False), tf.float32)
+
+    @contextlib.contextmanager
+    def _seeded_layers(self, seed: Any, index: Any) -> Iterator[None]:
+        """Let a generator that adds noise even at inference follow this seed, not training's."""
         states = inspection.seed_states(self.generator)
         before = [tf.identity(state.value) for state in states]
         for number, state in enumerate(states):
             key = randomness.key(seed, randomness.Stream.LAYERS, index * len(states) + number)
             state.assign(tf.cast(key % (2**31 - 2), state.dtype))
-        with autodiff.without_gradients():
-            floats = self._network(inspection.with_labels(z, labels, self.classes), training=False)
+        yield
         for state, value in zip(states, before, strict=True):
             state.assign(value)
-        return tf.cast(floats, tf.float32)

@@ -35,4 +35,4 @@ METRICS = {
 def usual_metrics(shape: tuple[int, ...]) -> list[str]:
     """Return the default scores. The one on pixels is quick enough on images up to 32x32x3."""
     is_small_image = len(shape) == 3 and math.prod(shape) <= 32 * 32 * 3
-    return ["paper_fid", "fid"] if is_small_image else ["fid"]
+    return ["fid", "paper_fid"] if is_small_image else ["fid"]

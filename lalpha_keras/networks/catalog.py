@@ -18,10 +18,11 @@ ARCHITECTURES: dict[str, Callable[..., tuple[int, Layers, Layers]]] = {
     "stacked": dual.stacked_layers,
     "small": small.small_layers,
     "patch": small.patch_layers,
+    "channelwise": small.channel_layers,
     "dcgan": dcgan.layers_for,
     "tuned": functools.partial(dcgan.layers_for, width=16),
 }
-_HAVE_WIDTH = "ring", "small", "patch", "dcgan", "tuned"
+_HAVE_WIDTH = "ring", "small", "patch", "channelwise", "dcgan", "tuned"
 
 
 def build(

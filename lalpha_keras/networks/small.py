@@ -1,5 +1,8 @@
 """Small pairs without BatchNorm, which learn digits in minutes on a laptop."""
 
+import math
+
+import keras
 from keras import layers
 
 from lalpha_keras.errors import require
@@ -10,11 +13,11 @@ LATENT_SIZE = 64
 
 def small_layers(init: Initializers, shape: Shape, width: int = 24) -> tuple[int, Layers, Layers]:
     """Return the latent size and both networks' layers, with two convolutions in each."""
-    generator = _generator(init, shape, width, units=256)
+    generator = _dense(init, 256) + _decoder(init, shape, width)
     body = []
     for filters in width, 2 * width:
         body += [_convolution(init, layers.Conv2D, filters), layers.LeakyReLU(0.2)]
-    return LATENT_SIZE, generator, body + _head(init, units=128)
+    return LATENT_SIZE, generator, body + _head(init, 128)
 
 
 def patch_layers(init: Initializers, shape: Shape, width: int = 16) -> tuple[int, Layers, Layers]:
@@ -23,18 +26,45 @@ def patch_layers(init: Initializers, shape: Shape, width: int = 16) -> tuple[int
     A step passes through the discriminator more than twice as often as through the generator,
     and this one takes a fraction of the arithmetic.
     """
-    generator = _generator(init, shape, width, units=16 * width)
-    body = [_convolution(init, layers.Conv2D, 2 * width, stride=4), layers.LeakyReLU(0.2)]
-    return LATENT_SIZE, generator, body + _head(init, units=8 * width)
+    generator = _dense(init, 16 * width) + _decoder(init, shape, width)
+    return LATENT_SIZE, generator, _patches(init, width) + _head(init, 8 * width)
 
 
-def _generator(init: Initializers, shape: Shape, width: int, units: int) -> Layers:
+def channel_layers(init: Initializers, shape: Shape, width: int = 16) -> tuple[int, Layers, Layers]:
+    """Return the patch networks, applied with the same weights to each channel.
+
+    They suit channels that are pictures of one kind, such as stacked digits. How the channels
+    go together is still learnt: G's first layer and D's last two span them all.
+    """
+    plane, channels, units = (*shape[:-1], 1), shape[-1], 16 * width
+    generator = [
+        *_dense(init, channels * units),
+        _each(channels, (units,), _decoder(init, plane, width)),
+        layers.Reshape((channels, *shape[:2])),
+        layers.Permute((2, 3, 1)),
+    ]
+    encoder = [*_patches(init, width), layers.Flatten(), *_dense(init, 8 * width)]
+    discriminator = [layers.Permute((3, 1, 2)), layers.Flatten(), _each(channels, plane, encoder)]
+    return channels * LATENT_SIZE, generator, discriminator + _head(init, 8 * width)
+
+
+def _each(count: int, shape: Shape, stack: Layers) -> keras.Model:
+    """Return a model that cuts a vector into so many parts of a shape, and joins their outputs."""
+    whole = keras.Input((count * math.prod(shape),))
+    parts = keras.Sequential([keras.Input(shape), *stack])(keras.ops.reshape(whole, (-1, *shape)))
+    return keras.Model(whole, keras.ops.reshape(parts, (-1, count * math.prod(parts.shape[1:]))))
+
+
+def _patches(init: Initializers, width: int) -> Layers:
+    return [_convolution(init, layers.Conv2D, 2 * width, stride=4), layers.LeakyReLU(0.2)]
+
+
+def _decoder(init: Initializers, shape: Shape, width: int) -> Layers:
     fits = len(shape) == 3 and shape[0] % 4 == shape[1] % 4 == 0
     expected = "(height, width, channels), with sides that are multiples of 4"
-    require(fits, "The shape for the small and patch networks", shape, expected)
+    require(fits, "The shape for these networks", shape, expected)
     rows, columns, channels = shape[0] // 4, shape[1] // 4, shape[2]
     return [
-        *_dense(init, units),
         *_dense(init, rows * columns * 2 * width),
         layers.Reshape((rows, columns, 2 * width)),
         _convolution(init, layers.Conv2DTranspose, width),

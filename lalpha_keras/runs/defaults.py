@@ -47,6 +47,7 @@ _PROTOCOLS = {
     "dcgan": Protocol(2e-4, 2e-4, 0.5, 0.999, 1e-7, 64, "simultaneous"),
     "tuned": Protocol(2e-3, 2e-3, 0.0, 0.99, 1e-7, 32, "simultaneous"),
 }
+NUM_IMAGES = 10_000
 NO_PENALTY = {"gp": False, "gp_coef": 5.0, "gp_every": 1}
 _OWN_STEPS, _OWN_STEPS_BETWEEN_SCORES = 20_000, 400
 
@@ -58,6 +59,7 @@ def for_settings(settings: "Settings", data_shape: Shape | None) -> dict[str, An
         and settings.alpha_g == 1
         and not settings.g_loss,
         "l1": settings.gan_type == "renyi" and not settings.g_loss,
+        "num_images": NUM_IMAGES,
     }
     if settings.dataset in BUILT_IN:
         return usual | _for_built_in(settings)
@@ -86,6 +88,8 @@ def _for_own(settings: "Settings", data_shape: Shape) -> dict[str, Any]:
     usual = _networks(settings, "tuned" if shape[1:] else "ring", shape)
     a_pass = math.ceil(count / (settings.batch_size or usual["batch_size"]))
     steps = settings.steps_per_epoch or a_pass
+    if shape[1:]:  # Or Inception could take far longer than the training.
+        usual["num_images"] = min(max(count, 1000), NUM_IMAGES)
     return usual | {
         "average": 0.999,
         "n_epochs": math.ceil(_OWN_STEPS / steps),

@@ -6,7 +6,7 @@ from typing import Any
 from lalpha_keras import files
 from lalpha_keras.errors import InputError
 from lalpha_keras.metrics.catalog import usual_metrics
-from lalpha_keras.runs import data
+from lalpha_keras.runs import data, defaults
 from lalpha_keras.runs.folder import RunFolder
 from lalpha_keras.runs.memory import Memory
 from lalpha_keras.runs.settings import Settings
@@ -47,6 +47,7 @@ def evaluate(
     names = (
         settings.metrics.split(",") if settings.metrics else usual_metrics(real.images.shape[1:])
     )
+    num_images = settings.num_images or defaults.NUM_IMAGES
 
     load_tensorflow()
     from lalpha_keras import metrics
@@ -55,14 +56,14 @@ def evaluate(
 
     if run:
         has_modes = any(metrics.METRICS[name].space == "modes" for name in names)
-        count = max(settings.num_images, SAMPLES * has_modes)
+        count = max(num_images, SAMPLES * has_modes)
         samples = generated(RunFolder(run).sampler(), count, settings.seed)
     return metrics.evaluate(
         real.images,
         samples,
         names,
         settings.features,
-        num_images=settings.num_images,
+        num_images=num_images,
         floor=floor,
         picture=picture,
     )

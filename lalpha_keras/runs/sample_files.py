@@ -36,7 +36,15 @@ def write_array(chunks: Iterator[Chunk], count: int, out: Path, with_labels: boo
 
 
 def write_folder(chunks: Iterator[Chunk], count: int, out: Path, classes: list[str]) -> None:
-    """Write numbered PNG files in flat memory, in a folder for each class if there are any."""
+    """Write numbered PNG files in flat memory, in a folder for each class if there are any.
+
+    They appear when all are written, so a killed command leaves the folder free for the next.
+    """
+    with files.filling(out) as draft:
+        _write_files(chunks, count, draft, classes)
+
+
+def _write_files(chunks: Iterator[Chunk], count: int, out: Path, classes: list[str]) -> None:
     folders = [out / re.sub(r"[/\\\0]|^\.", "_", name) for name in classes] or [out]
     pairs = (pair for chunk in chunks for pair in zip(*chunk, strict=True))
     for index, (image, label) in enumerate(pairs):

@@ -116,13 +116,13 @@ class Settings(Declared):
         "images. It sets the defaults of Adam, the batch and the options.",
         one_of(
             *("paper", "original", "original_slk", "ring", "stacked"),
-            *("small", "patch", "dcgan", "tuned"),
+            *("small", "patch", "channelwise", "dcgan", "tuned"),
         ),
     )
     width: int | None = _nets(
         None,
-        "The channels next to the image: 32 in dcgan, 24 in small, and 16 in patch and tuned. In "
-        "ring, D's units: 200.",
+        "The channels next to the image: 32 in dcgan, 24 in small, and 16 in patch, channelwise "
+        "and tuned. In ring, D's units: 200.",
         between(1, 512),
     )
     conditional: bool = _nets(False, "Give both networks the class, so as to sample by class.")
@@ -178,7 +178,12 @@ class Settings(Declared):
         "digits for digits, and else inception.",
         fixed=False,  # A file may move; the scores' protocols are what count.
     )
-    num_images: int = _scores(10_000, "Samples on each side of a score.", between(2, 200_000))
+    num_images: int | None = _scores(
+        None,
+        "Samples on each side of a score. By default 10,000; for your own images as many as there "
+        "are, from 1,000 to 10,000.",
+        between(2, 200_000),
+    )
     eval_every: int | None = _scores(
         None,
         "Score and draw every this many epochs, and at the last. By default 1, but at least 400 "

@@ -34,7 +34,7 @@ class Training:
         known = data.facts(self.data, settings.conditional)
         with strategy.scope():
             self.gan = self._compiled_before(assembly.build_gan(settings, self.data), known, memory)
-        scoring = str(settings.metrics).split(","), settings.num_images, settings.features
+        scoring = str(settings.metrics).split(","), settings.num_images or 0, settings.features
         self.board = memory.recall(
             "scoreboard", (known, scoring), lambda: Scoreboard(self.data.images, *scoring)
         )

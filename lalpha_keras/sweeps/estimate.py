@@ -30,11 +30,11 @@ def seconds(settings: Settings, memory: Memory) -> tuple[float, float]:
         x, y = (None if part is None else part[rows] for part in parts)
         step = _time(lambda: gan.fit(x, y, batch_size=size, verbose=0)) / steps
         saving = _time(lambda: gan.save(Path(folder) / "gan.keras"))
-    chunk = gan.sampler.chunk_size
+    chunk = 4 * gan.sampler.chunk_size
     sampling = _time(lambda: gan.sample(chunk)) * board.count() / chunk
     features, few = 0.0, Examples.of(training.data.images).first(16)
     if network := board.network:
-        features = _time(lambda: network(few)) * settings.num_images / few.count
+        features = _time(lambda: network(few)) * (settings.num_images or 0) / few.count
     scoring = sampling + features * (not training.deferred)
     epoch = step * training.steps + (saving + scoring) / (settings.eval_every or 1)
     return epoch, features * bool(training.deferred)

@@ -50,7 +50,11 @@ class Trial(NamedTuple):
 
 
 def plan(
-    base: Settings, axes: Sequence[Axis], seeds: Sequence[int], root: files.PathLike
+    base: Settings,
+    axes: Sequence[Axis],
+    seeds: Sequence[int],
+    root: files.PathLike,
+    memory: Memory | None = None,
 ) -> list[Trial]:
     """Return a trial for each combination and seed, in the folder that has it if one does.
 
@@ -59,6 +63,7 @@ def plan(
         axes: Each is a list of alternatives, and each alternative gives some settings values.
         seeds: Every combination runs with each.
         root: The sweep's folder.
+        memory: Keeps the data that was loaded, for `run`.
     """
     names = [name for axis in axes for name in axis[0]]
     can_vary = (Settings().identity().keys() | {"dataset", "features"}) - {"seed"}
@@ -67,7 +72,7 @@ def plan(
     count = math.prod(map(len, axes)) * len(seeds)
     require(0 < count <= MAX_TRIALS, "The number of trials", count, f"from 1 to {MAX_TRIALS:,}")
     require(not base.strategy, "--strategy", base.strategy, "left out: a trial takes one device")
-    root, memory = Path(root).expanduser().absolute(), Memory()
+    root, memory = Path(root).expanduser().absolute(), memory or Memory()
     is_run = RunFolder(root).summary.exists() or root.is_file()
     require(not is_run, "--out_dir", str(root), "a folder for runs, not a file or a run itself")
 

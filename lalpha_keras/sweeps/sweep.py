@@ -18,9 +18,11 @@ from lalpha_keras.sweeps.local import Local
 from lalpha_keras.sweeps.slurm import Slurm
 
 
-def run(trials: Sequence[Trial], executor: Local | Slurm | None = None) -> dict[str, int]:
+def run(
+    trials: Sequence[Trial], executor: Local | Slurm | None = None, memory: Memory | None = None
+) -> dict[str, int]:
     """Train what is not done yet, and return how many trials have each status."""
-    _check_data(trials)
+    _check_data(trials, memory or Memory())
     missing = [trial for trial in trials if not trial.is_done()]
     statuses = {trial.name: "queued" for trial in missing}
     print(f"{len(trials)} trials, {len(missing)} of them to do.", file=sys.stderr)
@@ -60,9 +62,8 @@ def describe(trials: Sequence[Trial], executor: Local | Slurm | None = None) -> 
     return "\n".join(lines)
 
 
-def _check_data(trials: Sequence[Trial]) -> None:
+def _check_data(trials: Sequence[Trial], memory: Memory) -> None:
     """Load each data set here first, so that it is fetched once and a fault is reported once."""
-    memory = Memory()
     for trial in trials:
         examples, conditional = data.load(trial.settings, memory), trial.settings.conditional
         key = data.source(trial.settings), conditional
