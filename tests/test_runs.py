@@ -315,3 +315,16 @@ def test_a_folder_of_samples_is_whole_or_free_for_the_next_try(unbroken, tmp_pat
     (out / ".partial" / "left_by_a_kill").mkdir(parents=True)
     assert sample.main(words) == 0
     assert sorted(x.name for x in out.iterdir()) == [f"{index}.png" for index in range(5)]
+
+
+@pytest.mark.parametrize(
+    ("cause", "message"),
+    [("data; No space left on device", "Free some space"), ("OOM when allocating", "of memory")],
+)
+def test_tensorflows_shortages_are_named(unbroken, tmp_path, monkeypatch, capsys, cause, message):
+    def fail(*arguments):
+        raise tf.errors.ResourceExhaustedError(None, None, cause)
+
+    monkeypatch.setattr(tf.saved_model, "save", fail)
+    assert export.main([f"--run={unbroken}", f"--out={tmp_path / 'model'}"]) == 1
+    assert message in capsys.readouterr().err and not list(tmp_path.iterdir())

@@ -1,7 +1,6 @@
 """What the commands share: flags from a dataclass, `--help`, and errors without tracebacks."""
 
 import dataclasses
-import errno
 import itertools
 import os
 import shutil
@@ -14,7 +13,7 @@ from typing import Any, TypeVar
 from absl import flags
 
 from lalpha_keras.cli import flag_files
-from lalpha_keras.errors import InputError
+from lalpha_keras.errors import NO_ROOM, InputError, builtin_shortages
 from lalpha_keras.runs import declare
 
 Options = TypeVar("Options", bound=declare.Declared)
@@ -42,14 +41,18 @@ def run(
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"  # Whatever the user's keras.json prefers.
     try:
-        return action(parse(options, words)) or 0
+        with builtin_shortages():
+            return action(parse(options, words)) or 0
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         return EXIT_BAD_INPUT
     except OSError as error:
-        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         advice = " What was saved before is whole. Free some space and run the command again."
-        print(f"Error: {error}.{advice if is_full else ''}", file=sys.stderr)
+        print(f"Error: {error}.{advice * (error.errno in NO_ROOM)}", file=sys.stderr)
+        return EXIT_SYSTEM_ERROR
+    except MemoryError:
+        advice = "A smaller --batch_size, --image_size, --width or --num_images takes less."
+        print(f"Error: Out of memory. What was saved before is whole. {advice}", file=sys.stderr)
         return EXIT_SYSTEM_ERROR
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)

@@ -19,6 +19,7 @@ import numpy as np
 from lalpha_keras import files
 from lalpha_keras.datasets.dataset import Dataset, start_fingerprint, with_fingerprint
 from lalpha_keras.datasets.options import Options
+from lalpha_keras.errors import NO_ROOM
 
 VERSION = 1  # Raise it when the same files would give other examples.
 EXAMPLES, LABELS, INDEX = "examples.bin", "labels.bin", "index.json"
@@ -84,9 +85,9 @@ def fetch(
                 draft.mkdir(0o700)
                 _write(draft, build(draft / EXAMPLES))
         except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            if error.errno not in NO_ROOM:
                 raise
-            advice = f"Free some room, or set LALPHA_CACHE to keep the cache outside {home.parent}."
+            advice = f"LALPHA_CACHE can move the cache out of {home.parent}"
             raise OSError(
                 error.errno, f"{error.strerror} while caching {source}. {advice}"
             ) from None
@@ -103,7 +104,7 @@ def mapped(path: Path, dtype: object, shape: Iterable[int]) -> np.ndarray:
 def require_room(path: Path, needed: int) -> None:
     """Fail now, rather than when the disk is full, if the file is going to outgrow it."""
     if needed > (free := shutil.disk_usage(path.parent).free):
-        raise OSError(errno.ENOSPC, f"{needed / 1e9:,.1f} GB needed and {free / 1e9:,.1f} GB free")
+        raise OSError(errno.ENOSPC, f"{needed / 1e6:,.0f} MB needed and {free / 1e6:,.0f} MB free")
 
 
 def _short_hash(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import tensorflow as tf
 
 from lalpha_keras import files
-from lalpha_keras.errors import InputError
+from lalpha_keras.errors import InputError, builtin_shortages
 from lalpha_keras.gan import inspection
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def write(sampler: "Sampler", path: files.PathLike) -> None:
         setattr(module, name, graph)
         signatures["serving_default" if name == "serve" else name] = graph
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    with files.replacing(path) as draft:
+    with files.replacing(path) as draft, builtin_shortages():
         tf.saved_model.save(module, str(draft), signatures, options)
 
 

@@ -86,7 +86,7 @@ def _line(reply: dict[str, Any]) -> str:
     if reply["status"] != "finished":
         return f"{reply['status']} ({reply['reason']})"
     best = reply["best_scores"] or {}
-    scores = [f"{name} {value:.3f}" for name, value in best.items() if value is not None]
+    scores = [f"{name} {round(value, 3)}" for name, value in best.items() if value is not None]
     return f"finished; at epoch {reply['best_epoch']}, {', '.join(scores)}"
 
 
