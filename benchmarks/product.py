@@ -20,14 +20,15 @@ def _gan(name: str, gp: bool = False) -> "lk.LAlphaGAN":
     return gan
 
 
-def _noise(count: int, shape: tuple[int, ...]) -> np.ndarray:
-    return np.random.default_rng(0).integers(256, size=(count, *shape), dtype=np.uint8)
+def noise(*shape: int) -> np.ndarray:
+    """Return random bytes, which take as long as any images."""
+    return np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
 
 
 def training(case: Training) -> Callable[[], object]:
     """Return `fit`, for one epoch of the case's steps."""
     gan = _gan(case.network, case.gp)
-    data = _noise(case.batch * case.steps, gan.sampler.shape)
+    data = noise(case.batch * case.steps, *gan.sampler.shape)
     labels = np.arange(len(data)) % 10
     return lambda: gan.fit(data, labels, batch_size=case.batch, verbose=0)
 
@@ -35,7 +36,7 @@ def training(case: Training) -> Callable[[], object]:
 def scoring(network: str) -> Callable[[], object]:
     """Return what the callbacks do after an epoch: a grid of samples and `paper_fid`."""
     gan, folder = _gan(network), tempfile.TemporaryDirectory()
-    scores = lk.callbacks.Scores(_noise(SCORED, gan.sampler.shape), ["paper_fid"])
+    scores = lk.callbacks.Scores(noise(SCORED, *gan.sampler.shape), ["paper_fid"])
 
     def score() -> None:
         for callback in scores, lk.callbacks.Samples(folder.name):
@@ -74,7 +75,7 @@ def export(network: str) -> Callable[[], object]:
 
 def write_data(folder: Path) -> None:
     """Write noise in place of MNIST and of a user's images, so that nothing is downloaded."""
-    for name, images in ("mnist", _noise(60_000, (28, 28))), ("own", _noise(640, (64, 64, 3))):
+    for name, images in ("mnist", noise(60_000, 28, 28)), ("own", noise(640, 64, 64, 3)):
         np.savez(folder / f"{name}.npz", x_train=images, y_train=np.arange(len(images)) % 10)
 
 

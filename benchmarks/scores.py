@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.product import noise
 from benchmarks.timing import Table, Workers, against
 
 _INCEPTION_IMAGES, _DIGITS = 32, 10_000
@@ -21,10 +22,6 @@ def scores(workers: Workers, data: Path) -> Table:
         yield [f"`{names}` of {_DIGITS:,} digits", "", f"{ours:.1f} s"]
 
 
-def _noise(*shape: int) -> np.ndarray:
-    return np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
-
-
 def keras_inception() -> Callable[[], object]:
     """Return `predict` of `keras.applications.InceptionV3`, with oneDNN on."""
     import lalpha_keras  # noqa: F401
@@ -33,7 +30,7 @@ def keras_inception() -> Callable[[], object]:
     import keras
 
     model = keras.applications.InceptionV3(include_top=False, weights=None, pooling="avg")
-    images = _noise(_INCEPTION_IMAGES, 299, 299, 3) / np.float32(255)
+    images = noise(_INCEPTION_IMAGES, 299, 299, 3) / np.float32(255)
     return lambda: model.predict(images, verbose=0)
 
 
@@ -41,12 +38,12 @@ def inception() -> Callable[[], object]:
     """Return a score that runs Inception over the images once."""
     import lalpha_keras as lk
 
-    return lambda: lk.metrics.inception_score(_noise(_INCEPTION_IMAGES, 32, 32, 3))
+    return lambda: lk.metrics.inception_score(noise(_INCEPTION_IMAGES, 32, 32, 3))
 
 
 def digits(names: str) -> Callable[[], object]:
     """Return these scores on the `digits` network."""
     import lalpha_keras as lk
 
-    real, fake = _noise(2, _DIGITS, 28, 28, 1)
+    real, fake = noise(2, _DIGITS, 28, 28, 1)
     return lambda: lk.metrics.evaluate(real, fake, names.split(","), "digits")

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import platformdirs
 
+from lalpha_keras.errors import InputError
+
 PathLike = str | os.PathLike[str]
 DRAFT = ".partial"
 
@@ -41,15 +43,22 @@ def replacing(path: PathLike) -> Iterator[Path]:
 @contextlib.contextmanager
 def filling(folder: Path) -> Iterator[Path]:
     """Yield a hidden folder within this one, whose entries move up once the block succeeds."""
-    draft = folder / DRAFT
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir(parents=True)
+    import filelock
+
+    (draft := folder / DRAFT / "files").parent.mkdir(parents=True, exist_ok=True)
     try:
-        yield draft
-        for entry in list(draft.iterdir()):
-            entry.rename(folder / entry.name)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        held = filelock.FileLock(draft.with_name("lock")).acquire(blocking=False)
+    except filelock.Timeout as error:
+        raise InputError(f"Another process is writing to {folder}.") from error
+    with held:
+        try:
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir()
+            yield draft
+            for entry in list(draft.iterdir()):
+                entry.rename(folder / entry.name)
+        finally:
+            shutil.rmtree(draft.parent, ignore_errors=True)
 
 
 def write_text(path: PathLike, text: str) -> None:

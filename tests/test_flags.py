@@ -147,6 +147,7 @@ def test_own_images_get_the_tuned_protocol_unless_other_networks_are_named():
     assert options("--nogp", "--augment=none") == ("tuned", 2e-3, False, "")
     own = [parse("--dataset=x").resolved((n, 8, 8, 1)).num_images for n in (9, 2000, 10**5)]
     assert own == [1000, 2000, 10_000]
+    assert parse("--augment=none").resolved() == parse().resolved()
     assert options("--architecture=dcgan") == ("dcgan", 2e-4, False, "")
     assert options("--architecture=paper", "--gp") == ("paper", 2e-4, (5, 1), "")
 

@@ -18,7 +18,7 @@ from helpers import ROOT, python, state
 from PIL import Image
 
 import lalpha_keras as lk
-from lalpha_keras import pictures
+from lalpha_keras import files, pictures
 from lalpha_keras.cli import evaluate, export, sample, train
 from lalpha_keras.metrics.examples import Examples
 
@@ -312,7 +312,9 @@ def test_a_folder_of_samples_is_whole_or_free_for_the_next_try(unbroken, tmp_pat
     with monkeypatch.context() as patch:
         patch.setattr(pictures, "as_picture", fail)
         assert sample.main(words) == 1 and not list(out.iterdir())
-    (out / ".partial" / "left_by_a_kill").mkdir(parents=True)
+    with files.filling(out):  # Another command is at work.
+        assert sample.main(words) == 2
+    (out / ".partial" / "files" / "left_by_a_kill").mkdir(parents=True)
     assert sample.main(words) == 0
     assert sorted(x.name for x in out.iterdir()) == [f"{index}.png" for index in range(5)]
 

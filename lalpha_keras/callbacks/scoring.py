@@ -11,7 +11,7 @@ import numpy as np
 from lalpha_keras import files, pixels
 from lalpha_keras.callbacks.periodic import Periodic
 from lalpha_keras.gan.sampling import Sampler
-from lalpha_keras.metrics.catalog import METRICS, usual_metrics
+from lalpha_keras.metrics.catalog import METRICS, NUM_IMAGES, usual_metrics
 from lalpha_keras.metrics.examples import Examples
 from lalpha_keras.metrics.extractors import Source
 from lalpha_keras.metrics.scoreboard import Scoreboard
@@ -115,7 +115,7 @@ class FID(Scores):
         self,
         images: Any,
         features: Source | None = None,
-        num_images: int = 10_000,
+        num_images: int = NUM_IMAGES,
         every: int = 1,
         value_range: pixels.Range | None = None,
         at_end: bool | None = None,

@@ -18,6 +18,7 @@ class Metric(NamedTuple):
     higher_is_better: bool = False
 
 
+NUM_IMAGES = 10_000
 METRICS = {
     "fid": Metric("fid", "features"),
     "kid": Metric("kid", "features"),

@@ -10,7 +10,7 @@ import numpy as np
 from lalpha_keras import files, pixels
 from lalpha_keras.errors import InputError, require
 from lalpha_keras.metrics import copies, extractors, modes, pixel_distance, tfgan
-from lalpha_keras.metrics.catalog import METRICS
+from lalpha_keras.metrics.catalog import METRICS, NUM_IMAGES
 from lalpha_keras.metrics.examples import Examples
 from lalpha_keras.metrics.features import Activations, are_digits, for_images
 from lalpha_keras.metrics.neighbours import PrecisionRecall
@@ -38,7 +38,7 @@ class Scoreboard:
         self,
         real: Any,
         names: Sequence[str],
-        num_images: int = 10_000,
+        num_images: int = NUM_IMAGES,
         features: extractors.Source | None = None,
         value_range: pixels.Range | None = None,
     ) -> None:

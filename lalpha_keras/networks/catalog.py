@@ -20,7 +20,7 @@ ARCHITECTURES: dict[str, Callable[..., tuple[int, Layers, Layers]]] = {
     "patch": small.patch_layers,
     "channelwise": small.channel_layers,
     "dcgan": dcgan.layers_for,
-    "tuned": functools.partial(dcgan.layers_for, width=16),
+    "tuned": functools.partial(dcgan.layers_for, width=16, least_grid=3),
 }
 _HAVE_WIDTH = "ring", "small", "patch", "channelwise", "dcgan", "tuned"
 

@@ -1,4 +1,4 @@
-"""A DCGAN for images of any size from 16 to 256, square or not, gray or colour."""
+"""A DCGAN for images of any size from 8 to 256, square or not, gray or colour."""
 
 import math
 
@@ -10,18 +10,20 @@ from lalpha_keras.networks.initializers import Initializers, Layers, Shape
 LATENT_SIZE, WIDTH = 128, 32
 
 
-def layers_for(init: Initializers, shape: Shape, width: int = WIDTH) -> tuple[int, Layers, Layers]:
+def layers_for(
+    init: Initializers, shape: Shape, width: int = WIDTH, least_grid: int = 4
+) -> tuple[int, Layers, Layers]:
     """Return the latent size and both networks' layers.
 
     Each 4x4 convolution halves or doubles the sides, between the image and a grid whose longer
-    side is 4 to 7. Hidden layers have `width` channels next to the image, and twice as many at
-    each coarser level up to eight times. What overhangs the image's size is cropped.
+    side is `least_grid` to twice that. Hidden layers have `width` channels next to the image, and
+    twice as many at each coarser level up to eight times. What overhangs the image is cropped.
     """
     fits = len(shape) == 3 and 8 <= max(shape[:2]) <= 256
     expected = "(height, width, channels), with a longer side of 8 to 256"
     require(fits, "The shape for the dcgan networks", shape, expected)
     *size, channels = shape
-    levels = int(math.log2(max(size) / 4))
+    levels = int(math.log2(max(size) / least_grid))
     widths = [width * min(2**level, 8) for level in range(levels)]
     grid = [math.ceil(side / 2**levels) for side in size]
     overhang = [cells * 2**levels - side for cells, side in zip(grid, size, strict=True)]

@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lalpha_keras.errors import require
-from lalpha_keras.metrics.catalog import usual_metrics
+from lalpha_keras.metrics.catalog import NUM_IMAGES, usual_metrics
 
 if TYPE_CHECKING:
     from lalpha_keras.runs.settings import Settings
@@ -47,7 +47,6 @@ _PROTOCOLS = {
     "dcgan": Protocol(2e-4, 2e-4, 0.5, 0.999, 1e-7, 64, "simultaneous"),
     "tuned": Protocol(2e-3, 2e-3, 0.0, 0.99, 1e-7, 32, "simultaneous"),
 }
-NUM_IMAGES = 10_000
 NO_PENALTY = {"gp": False, "gp_coef": 5.0, "gp_every": 1}
 _OWN_STEPS, _OWN_STEPS_BETWEEN_SCORES = 20_000, 400
 
@@ -72,7 +71,8 @@ def _for_built_in(settings: "Settings") -> dict[str, Any]:
     is_28_stack = is_stacks and settings.image_size in ("28", "28x28")
     suited = "ring" if len(data.shape) == 2 else "dcgan" if settings.width else "paper"
     usual: dict[str, Any] = {"eval_every": 1, "average": 0.0}
-    usual |= _networks(settings, "stacked" if is_28_stack else suited, data.shape[1:])
+    suited, shape = ("stacked", (28, 28, 3)) if is_28_stack else (suited, data.shape[1:])
+    usual |= _networks(settings, suited, shape)
     usual |= {"n_epochs": data.n_epochs, "metrics": data.metrics, "features": data.features}
     if is_stacks:
         usual["image_size"] = "32"

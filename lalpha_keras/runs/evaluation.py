@@ -5,8 +5,8 @@ from typing import Any
 
 from lalpha_keras import files
 from lalpha_keras.errors import InputError
-from lalpha_keras.metrics.catalog import usual_metrics
-from lalpha_keras.runs import data, defaults
+from lalpha_keras.metrics.catalog import NUM_IMAGES, usual_metrics
+from lalpha_keras.runs import data
 from lalpha_keras.runs.folder import RunFolder
 from lalpha_keras.runs.memory import Memory
 from lalpha_keras.runs.settings import Settings
@@ -47,7 +47,7 @@ def evaluate(
     names = (
         settings.metrics.split(",") if settings.metrics else usual_metrics(real.images.shape[1:])
     )
-    num_images = settings.num_images or defaults.NUM_IMAGES
+    num_images = settings.num_images or NUM_IMAGES
 
     load_tensorflow()
     from lalpha_keras import metrics

@@ -48,6 +48,7 @@ class RunFolder:
             is_newer = summary["format_version"] > FORMAT_VERSION
             if not is_newer and (missing := _NEEDED - summary.keys()):
                 raise KeyError(*sorted(missing))
+            settings = {} if is_newer else _IF_ABSENT | summary["settings"]
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self.summary} is damaged: {error!r}.") from error
         if is_newer:
@@ -55,7 +56,7 @@ class RunFolder:
                 f"{self.path} has format {summary['format_version']}, and this version reads up "
                 f"to {FORMAT_VERSION}. Upgrade lalpha-keras."
             )
-        return summary
+        return summary | {"settings": settings}
 
     def sampler(self) -> "Sampler":
         """Return a sampler of the best epoch's generator. This runs none of the run's own code."""
@@ -95,7 +96,7 @@ class RunFolder:
                 raise InputError(f"{self.path} holds other files, or is in one. {way_out}")
             return
         summary, facts = self.read_summary(), facts or {}
-        stored = Settings().saved_form() | _IF_ABSENT | summary["settings"]
+        stored = Settings().saved_form() | summary["settings"]
         differences = [
             f"{name} is {stored[name]} there and {value} here"
             for name, value in settings.identity().items()
@@ -106,7 +107,10 @@ class RunFolder:
         elif facts.get("protocols", summary["protocols"]) != summary["protocols"]:
             differences.append(f"it was scored as {summary['protocols']}")
         if differences:
-            raise InputError(f"{self.path} holds another run: {'; '.join(differences)}. {way_out}")
+            raise InputError(
+                f"{self.path} holds another run: {'; '.join(differences)}. {way_out} "
+                f"That run's own settings are in {self.config}."
+            )
 
     def is_done(self, settings: Settings) -> bool:
         """Say whether the run has collapsed, or finished as many epochs as the settings ask."""

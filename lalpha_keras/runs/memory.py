@@ -18,3 +18,7 @@ class Memory:
             self._latest.pop(kind, None)  # First, so that two are never held.
             self._latest[kind] = key, make()
         return self._latest[kind][1]
+
+    def clear(self) -> None:
+        """Let go of everything."""
+        self._latest.clear()

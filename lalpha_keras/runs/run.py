@@ -1,13 +1,12 @@
 """Start a run. Everything that can be refused without TensorFlow is refused first."""
 
 import os
-import sys
 from typing import TYPE_CHECKING, Any
 
 from lalpha_keras.runs import data
 from lalpha_keras.runs.folder import RunFolder
 from lalpha_keras.runs.memory import Memory
-from lalpha_keras.runs.settings import Settings
+from lalpha_keras.runs.settings import Settings, warn_of_unread
 from lalpha_keras.runs.startup import load_tensorflow, thread_limits
 
 if TYPE_CHECKING:
@@ -33,8 +32,7 @@ def prepare(settings: Settings, memory: Memory) -> "Training":
     os.environ.update(thread_limits(settings.threads))
     settings = data.resolve(settings, memory)
     RunFolder(str(settings.out_dir)).require_compatible(settings)
-    for flag in settings.without_effect():
-        print(f"Warning: {flag} has no effect with these losses; see --help.", file=sys.stderr)
+    warn_of_unread(settings.without_effect())
     load_tensorflow()
     from lalpha_keras.runs.training import Training
 

@@ -5,7 +5,8 @@ import functools
 import math
 import os
 import re
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -135,7 +136,10 @@ class Settings(Declared):
     fast_kernels: bool = _nets(True, "Compute the same layers faster on a CPU.", fixed=False)
 
     n_epochs: int | None = _training(
-        None, "By default the paper's. Raise it to extend a run.", between(1, 10**6), fixed=False
+        None,
+        "By default the paper's, or 20,000 steps on your own data. Raise it to extend a run.",
+        between(1, 10**6),
+        fixed=False,
     )
     batch_size: int | None = _training(None, "By default the networks'.", between(1, 2**16))
     steps_per_epoch: int | None = _training(None, "By default one pass.", between(1, 10**9))
@@ -222,6 +226,8 @@ class Settings(Declared):
         filled = dataclasses.replace(
             self, **{name: value for name, value in usual.items() if getattr(self, name) is None}
         )
+        if filled.augment == "none" and "augment" not in usual:  # Then it is the default.
+            filled = dataclasses.replace(filled, augment=None)
         filled._require_consistent()
         filled = filled.with_absolute_paths()
         name = re.sub(r"[^\w-]+", "-", Path(filled.dataset).name.partition(".")[0])[:40]
@@ -305,3 +311,9 @@ def unread(values: Mapping[str, Any]) -> set[str]:
     ]:
         names |= more if condition else set()
     return names
+
+
+def warn_of_unread(flags: Iterable[str]) -> None:
+    """Say that these flags, from `without_effect`, were given in vain."""
+    for flag in flags:
+        print(f"Warning: {flag} has no effect with these losses; see --help.", file=sys.stderr)

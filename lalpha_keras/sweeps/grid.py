@@ -6,7 +6,6 @@ import itertools
 import json
 import math
 import re
-import sys
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,7 +16,7 @@ from lalpha_keras.errors import InputError, require
 from lalpha_keras.runs import data
 from lalpha_keras.runs.folder import RunFolder
 from lalpha_keras.runs.memory import Memory
-from lalpha_keras.runs.settings import Settings
+from lalpha_keras.runs.settings import Settings, warn_of_unread
 
 Axis = Sequence[Mapping[str, Any]]
 MAX_TRIALS = 100_000
@@ -80,8 +79,7 @@ def plan(
     given = [dataclasses.replace(base, **values) for values in varied]
     resolved = [data.resolve(settings, memory) for settings in given]
     _refuse_mixed_objectives(given, resolved)
-    for flag in sorted(set.intersection(*(_ignored(x) for x in resolved))):
-        print(f"Warning: {flag} has no effect with these losses; see --help.", file=sys.stderr)
+    warn_of_unread(sorted(set.intersection(*map(_ignored, resolved))))
 
     found = _runs_under(root)
     trials: dict[str, Trial] = {}

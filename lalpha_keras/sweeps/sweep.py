@@ -69,6 +69,7 @@ def _check_data(trials: Sequence[Trial], memory: Memory) -> None:
         key = data.source(trial.settings), conditional
         facts = memory.recall("facts", key, functools.partial(data.facts, examples, conditional))
         trial.folder.require_compatible(trial.settings, {"data": facts})
+    memory.clear()  # The workers load their own.
 
 
 def _cost_class(trial: Trial) -> tuple[Any, ...]:
