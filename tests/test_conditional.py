@@ -67,10 +67,11 @@ def test_labels_come_in_any_usual_form_or_are_refused(gan):
         tiny_gan().sample(1, labels=0)
 
 
+@pytest.mark.parametrize("name", ["dcgan", "tuned"])
 @settings(max_examples=8)
-@given(st.integers(16, 256), st.integers(16, 256), st.sampled_from([1, 3]))
-def test_the_dcgan_fits_any_size(height, width, channels):
-    generator, discriminator = lk.networks.build("dcgan", (height, width, channels), width=2)
+@given(st.integers(8, 256), st.integers(8, 256), st.sampled_from([1, 3]))
+def test_the_dcgan_fits_any_size(name, height, width, channels):
+    generator, discriminator = lk.networks.build(name, (height, width, channels), width=2)
     assert generator.output_shape == (None, height, width, channels)
     assert discriminator.output_shape == (None, 1)
 
