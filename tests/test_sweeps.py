@@ -134,7 +134,10 @@ def test_failures_harm_no_other_trial_and_a_rerun_does_what_is_missing(tmp_path,
 
 
 def test_a_refused_setting_is_tried_once(tmp_path, capsys):
-    assert sweep.main([*BRIEF, "--width=2", "--seeds=1-9", "--workers=1", "--out_dir=grid"]) == 2
+    assert (
+        sweep.main([*BRIEF, "--architecture=paper", "--seeds=1-9", "--workers=1", "--out_dir=grid"])
+        == 2
+    )
     assert json.loads(capsys.readouterr().out)["refused"] == 9
     assert len(list(tmp_path.glob("grid/logs/*/*"))) == 1
 
