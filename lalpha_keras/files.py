@@ -43,14 +43,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
 @contextlib.contextmanager
 def filling(folder: Path) -> Iterator[Path]:
     """Yield a hidden folder within this one, whose entries move up once the block succeeds."""
-    import filelock
-
-    (draft := folder / DRAFT / "files").parent.mkdir(parents=True, exist_ok=True)
-    try:
-        held = filelock.FileLock(draft.with_name("lock")).acquire(blocking=False)
-    except filelock.Timeout as error:
-        raise InputError(f"Another process is writing to {folder}.") from error
-    with held:
+    draft = folder / DRAFT / "files"
+    with exclusive(draft.parent, f"Another process is writing to {folder}."):
         try:
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir()
@@ -93,5 +87,19 @@ def locked(path: Path, work: str = "") -> Iterator[None]:
     except filelock.Timeout:
         print(f"Waiting for another process that is {work or f'making {path}'}.", file=sys.stderr)
         held = lock.acquire()
+    with held:
+        yield
+
+
+@contextlib.contextmanager
+def exclusive(folder: Path, refusal: str) -> Iterator[None]:
+    """Be a folder's only writer, or refuse so. The system frees the lock if the process dies."""
+    import filelock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout as error:
+        raise InputError(refusal) from error
     with held:
         yield

@@ -1,6 +1,7 @@
 """The cache of users' data."""
 
 import errno
+import json
 import os
 import shutil
 import subprocess
@@ -70,7 +71,11 @@ def test_a_damaged_cache_is_rebuilt(folder, root, name, damage):
     (path,) = root.rglob(name)
     intact = path.read_bytes()
     path.write_bytes(damage(intact)) if damage else path.unlink()
-    assert levels(folder) == [1, 2] and path.read_bytes()[:150] == intact[:150]
+    assert levels(folder) == [1, 2]
+    if name == cache.INDEX:  # Its checksum covers the time of the rebuild.
+        index = json.loads(intact)[0]
+        intact = json.dumps([index, cache._checksum(path.parent, index)]).encode()
+    assert path.read_bytes() == intact
 
 
 def test_one_changed_byte_of_a_large_cache_is_noticed(folder, root):

@@ -31,7 +31,8 @@ class Batches:
         sampler: Says what the generator takes.
         seed: A variable, so that a compiled step serves any seed and workers get the chief's.
         augment: The augmentation's policy, or "".
-        use_xla: Draw XLA's own random numbers, even in a step that XLA does not compile.
+        use_xla: Draw XLA's own random numbers, even in a step that XLA does not compile. It
+            usually compiles a small network's, whose latents shall depend on the seed alone.
     """
 
     def __init__(self, sampler: Sampler, seed: tf.Variable, augment: str, use_xla: bool) -> None:

@@ -78,8 +78,10 @@ class Sampler:
         require(n > 0, "n", n, "above 0")
         turns = self._turns(labels)
         for index, start in enumerate(range(0, n, self.chunk_size)):
-            draw = self._draw if index else self._draw_first
-            floats, classes = draw(np.int64(seed), np.int64(index or n), turns)
+            if index:
+                floats, classes = self._draw(np.int64(seed), np.int64(index), turns)
+            else:
+                floats, classes = self._draw_first(np.int64(seed), np.int64(n), turns)
             samples = self._finish(floats) if quantize else floats
             yield Chunk(samples.numpy()[: n - start], classes.numpy()[: n - start])
 

@@ -69,9 +69,14 @@ def for_settings(settings: "Settings", data_shape: Shape | None) -> dict[str, An
 def _for_built_in(settings: "Settings") -> dict[str, Any]:
     data, is_stacks = BUILT_IN[settings.dataset], settings.dataset == "stacked-mnist"
     is_28_stack = is_stacks and settings.image_size in ("28", "28x28")
-    suited = "ring" if len(data.shape) == 2 else "dcgan" if settings.width else "paper"
+    shape = data.shape[1:]
+    if is_28_stack:
+        suited, shape = "stacked", (28, 28, 3)
+    elif len(shape) == 1:
+        suited = "ring"
+    else:
+        suited = "dcgan" if settings.width else "paper"
     usual: dict[str, Any] = {"eval_every": 1, "average": 0.0}
-    suited, shape = ("stacked", (28, 28, 3)) if is_28_stack else (suited, data.shape[1:])
     usual |= _networks(settings, suited, shape)
     usual |= {"n_epochs": data.n_epochs, "metrics": data.metrics, "features": data.features}
     if is_stacks:

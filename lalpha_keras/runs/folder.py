@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -121,18 +120,9 @@ class RunFolder:
         return is_finished or summary["status"] == "collapsed"
 
 
-@contextlib.contextmanager
-def lock(folder: Path) -> Iterator[None]:
-    """Be a folder's only writer. The system frees the lock if the process dies."""
-    import filelock
-
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        held = filelock.FileLock(folder / ".lock").acquire(blocking=False)
-    except filelock.Timeout as error:
-        raise InputError(f"Another process is training in {folder}.") from error
-    with held:
-        yield
+def lock(folder: Path) -> contextlib.AbstractContextManager[None]:
+    """Be the only process that trains in a folder."""
+    return files.exclusive(folder, f"Another process is training in {folder}.")
 
 
 def flag_file(settings: Settings) -> str:
