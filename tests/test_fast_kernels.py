@@ -92,6 +92,18 @@ def test_the_matrices_convolve_for_any_tiling_in_float32(rows, columns):
     assert_close([result], [expected])
 
 
+@settings(max_examples=25)
+@given(tilings(), st.integers(0, 1))
+def test_a_band_and_its_transpose_are_their_matrix_for_any_tiling(tiling, side):
+    band = convolution.bands(tiling)[side]
+    picks = band.pixels[..., None] == np.arange(band.length)
+    matrix = np.einsum("qj,jtfh->qtfh", band.matrix, picks)
+    x = normal(2, 3, band.length, 2, 4)
+    y = band.cut(x)
+    assert_close([y.numpy()], [np.einsum("qtfh,gbhuc->gqbtufc", matrix, x)])
+    assert_close([band.paste(y).numpy()], [np.einsum("qtfh,gqbtufc->gbhuc", matrix, y)])
+
+
 def test_five_taps_on_seven_pixels_take_121_products():
     tile = Tiling(Axis(7, 7, 5, 1, 2), size=7, lead=0).tile
     assert winograd.product_count(tile, tile) == len(winograd.transforms(tile, tile).taps) == 121
@@ -201,7 +213,9 @@ def test_the_choice_follows_the_shape():
     assert isinstance(choice.choose(wide, wide, (128, 256), 100, False), convolution.Winograd)
     assert isinstance(choice.choose(strided, strided, (3, 128), 100, False), convolution.Patches)
     assert isinstance(choice.choose(strided, strided, (8, 16), 100, True), convolution.BatchLast)
-    assert choice.choose(strided, strided, (128, 128), 100, False) is None
+    assert choice.choose(strided, strided, (16, 16), 100, False) is None
+    apart = Axis(24, 6, 4, 4, 0)
+    assert isinstance(choice.choose(apart, apart, (64, 64), 10, False), convolution.Patches)
 
 
 def test_a_gpu_keeps_the_stock_layers(monkeypatch):

@@ -1,5 +1,6 @@
 """Run several steps in one call into TensorFlow."""
 
+import concurrent.futures
 import functools
 import itertools
 from collections.abc import Callable, Iterator
@@ -8,8 +9,6 @@ from typing import Any, NamedTuple
 import keras
 import numpy as np
 import tensorflow as tf
-
-from lalpha_keras.engine import replicas
 
 type Step = Callable[[Any], Any]
 type Parts = tuple[np.ndarray, ...]  # The examples, and perhaps their labels.
@@ -87,6 +86,11 @@ class StepRunner:
                 tf.cast(x, tf.float32) for x in strategy.experimental_local_results(value)
             ]
             if name not in self._logs:
-                with tf.init_scope(), replicas.unpooled_variables():
-                    self._logs[name] = tf.Variable(tf.zeros(by_replica[0].shape), trainable=False)
+                self._logs[name] = _unnoticed_variable(by_replica[0].shape)
             self._logs[name].assign(tf.add_n(by_replica) / len(by_replica))
+
+
+def _unnoticed_variable(shape: tf.TensorShape) -> tf.Variable:
+    """Make a variable in another thread. A `tf.function` that notices one is traced twice."""
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        return pool.submit(lambda: tf.Variable(tf.zeros(shape), trainable=False)).result()

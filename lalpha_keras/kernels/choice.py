@@ -9,6 +9,8 @@ from lalpha_keras.kernels.geometry import Axis, Tiling
 
 # Writing a number to memory and reading it back takes about as long as this many products.
 _MEMORY_COST = 30
+# With its gradients, a stock kernel takes this much longer than matrix products of the same size.
+_STOCK_COST = 1.3
 # Stock kernels fill vector registers with channels, and waste them on so few.
 _THIN_CHANNELS = 4
 # Under XLA, `BatchLast` wins up to this many channels.
@@ -30,6 +32,7 @@ def choose(
     batch: int,
     inside_xla: bool,
     in_bfloat16: bool = False,
+    is_fixed: bool = False,
 ) -> Winograd | Patches | BatchLast | None:
     """Return the cheapest way for these (fine, coarse) channels, or None for the stock kernel.
 
@@ -39,13 +42,14 @@ def choose(
     patches_fit = patch_values <= _MOST_WINDOW_VALUES
     if patches_fit and inside_xla and max(channels) <= _NARROW_CHANNELS:
         return BatchLast(rows, columns)
-    if patches_fit and channels[0] <= _THIN_CHANNELS:
+    is_apart = all(axis.stride >= max(axis.kernel, 2) for axis in (rows, columns))
+    if patches_fit and (is_apart or channels[0] <= _THIN_CHANNELS):
         return Patches(rows, columns)
 
-    cost = functools.partial(_cost, channels, batch)
+    cost = functools.partial(_cost, channels, batch, is_fixed)
     tiles_fit = batch * rows.fine * columns.fine * max(channels) <= _MOST_WINDOW_VALUES
     for pair in sorted(itertools.product(_tilings(rows), _tilings(columns)), key=cost):
-        if not tiles_fit or cost(pair) >= patch_values * channels[1]:
+        if not tiles_fit or cost(pair) >= _STOCK_COST * patch_values * channels[1]:
             break
         if not in_bfloat16 or winograd.error_growth(*(x.tile for x in pair)) <= _MOST_GROWTH:
             return Winograd(*pair)
@@ -58,7 +62,9 @@ def _tilings(axis: Axis) -> list[Tiling]:
     return [Tiling(axis, size, lead) for size in sizes for lead in range(axis.stride)]
 
 
-def _cost(channels: tuple[int, int], batch: int, tilings: tuple[Tiling, Tiling]) -> float:
+def _cost(
+    channels: tuple[int, int], batch: int, is_fixed: bool, tilings: tuple[Tiling, Tiling]
+) -> float:
     """Estimate a third of a forward and backward pass of `Winograd`, in multiplications."""
     rows, columns = tilings
     down, across = rows.tile, columns.tile
@@ -67,12 +73,17 @@ def _cost(channels: tuple[int, int], batch: int, tilings: tuple[Tiling, Tiling])
 
     def transform(places: int) -> float:
         # Each transform runs twice in training, and the products three times.
-        return (places * products + (places + products) * _MEMORY_COST) * 2 / 3
+        moved = (places + products) * _MEMORY_COST
+        return (moved / 2 if down.is_real and across.is_real else moved + places * products) * 2 / 3
 
     per_tile = (
         products * fine * coarse
         + transform(len(down.window) * len(across.window)) * fine
         + transform(down.outputs * across.outputs) * coarse
     )
-    per_kernel = products * fine * coarse * (rows.axis.kernel * columns.axis.kernel + _MEMORY_COST)
+    # A kernel that is fixed is transformed only once, and then just read.
+    per_weight = (
+        _MEMORY_COST / 2 if is_fixed else rows.axis.kernel * columns.axis.kernel + _MEMORY_COST
+    )
+    per_kernel = products * fine * coarse * per_weight
     return batch * rows.count * columns.count * per_tile + per_kernel

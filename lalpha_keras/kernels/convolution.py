@@ -9,9 +9,10 @@ step in reverse order. All steps are linear, so autodiff supplies every derivati
 import numpy as np
 import tensorflow as tf
 
-from lalpha_keras.kernels import autodiff, winograd
+from lalpha_keras.kernels import winograd
+from lalpha_keras.kernels.bands import Band, Bands
 from lalpha_keras.kernels.geometry import Axis, Tiling
-from lalpha_keras.kernels.windows import Windows
+from lalpha_keras.kernels.windows import Mixed, Windows, mix
 
 
 class Winograd:
@@ -19,30 +20,39 @@ class Winograd:
 
     def __init__(self, rows: Tiling, columns: Tiling) -> None:
         down, across = rows.axis, columns.axis
-        self._fine = Windows(rows.fine_pixels(), columns.fine_pixels(), (down.fine, across.fine))
-        self._coarse = Windows(
-            rows.coarse_pixels(), columns.coarse_pixels(), (down.coarse, across.coarse)
-        )
-        self._outputs, taps, self._window = winograd.transforms(rows.tile, columns.tile)
+        outputs, taps, window = winograd.transforms(rows.tile, columns.tile)
+        self._fine: Bands | Mixed
+        self._coarse: Bands | Mixed
+        if rows.tile.is_real and columns.tile.is_real:
+            self._fine, self._coarse = map(Bands, bands(rows), bands(columns), strict=True)
+        else:
+            fine = rows.fine_pixels(), columns.fine_pixels(), (down.fine, across.fine)
+            coarse = rows.coarse_pixels(), columns.coarse_pixels(), (down.coarse, across.coarse)
+            self._fine, self._coarse = (
+                Mixed(Windows(*fine), window),
+                Mixed(Windows(*coarse), outputs),
+            )
+        self._products = len(taps)
         split = np.einsum("dpk,DPK->dDpPkK", rows.split_kernel(), columns.split_kernel())
         self._taps = (taps @ split.reshape(taps.shape[1], -1)).reshape(
             -1, down.kernel * across.kernel
         )
 
     def down(self, fine: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
-        """Convolve."""
-        products = _mix(self._window, self._fine.cut(fine)) @ self._transform(kernel)
-        return self._coarse.paste(_mix(self._outputs.T, products))
+        """Convolve, by a kernel as it is or `transformed`."""
+        return self._coarse.paste(self._fine.cut(fine) @ self.transformed(kernel))
 
     def up(self, coarse: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
         """Apply the transposed convolution."""
-        values = _mix(self._outputs, self._coarse.cut(coarse))
-        products = tf.matmul(values, self._transform(kernel), transpose_b=True)
-        return self._fine.paste(_mix(self._window.T, products))
+        factors = self._coarse.cut(coarse), self.transformed(kernel)
+        return self._fine.paste(tf.matmul(*factors, transpose_b=True))
 
-    def _transform(self, kernel: tf.Tensor) -> tf.Tensor:
-        transformed = _mix(self._taps, tf.reshape(kernel, [-1, *kernel.shape[2:]]))
-        return tf.reshape(transformed, [len(self._window), -1, kernel.shape[-1]])
+    def transformed(self, kernel: tf.Tensor) -> tf.Tensor:
+        """Return the kernel's matrix for each product, unless it is that already."""
+        if kernel.shape.rank == 3:
+            return kernel
+        matrices = mix(self._taps, tf.reshape(kernel, [-1, *kernel.shape[2:]]))
+        return tf.reshape(matrices, [self._products, -1, kernel.shape[-1]])
 
 
 class Patches:
@@ -97,9 +107,10 @@ def _swap(images: tf.Tensor) -> tf.Tensor:
     return tf.transpose(images, [3, 1, 2, 0])
 
 
-def _mix(matrix: np.ndarray, stack: tf.Tensor) -> tf.Tensor:
-    """Multiply a three-dimensional tensor by a constant matrix, along its first axis."""
-    # The gradient gets its own transposed constant, which oneDNN multiplies by faster.
-    forward, backward = (tf.constant(m, stack.dtype).__matmul__ for m in (matrix, matrix.T))
-    mixed = autodiff.linear(forward, backward)(tf.reshape(stack, [matrix.shape[1], -1]))
-    return tf.reshape(mixed, [len(matrix), -1, stack.shape[-1]])
+def bands(tiling: Tiling) -> tuple[Band, Band]:
+    """Return an axis's transforms of the fine and of the coarse image."""
+    (outputs, _, window), axis = winograd.transforms(tiling.tile), tiling.axis
+    return (
+        Band(window, tiling.fine_pixels(), tiling.size * axis.stride, axis.fine),
+        Band(outputs, tiling.coarse_pixels(), tiling.size, axis.coarse),
+    )

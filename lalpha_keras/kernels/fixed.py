@@ -4,6 +4,7 @@ oneDNN rearranges a kernel before each use, unless it is a constant and the conv
 forwards. So each gradient is a forward convolution too, by another constant.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -51,14 +52,22 @@ def _convolve(
     x: tf.Tensor, kernel: Any, bias: Any, stride: int, skip: Any = None, relu: bool = True
 ) -> tf.Tensor:
     with tf.init_scope():
-        kernel, bias = kernel.numpy(), bias.numpy()
-    down, up = _maps(x, kernel, stride)
+        kernel, bias = kernel.numpy(), bias.numpy().astype(x.dtype.as_numpy_dtype)
+    size = len(kernel)
+    axes = [Axis(side, -(-side // stride), size, stride, size // 2) for side in x.shape[1:3]]
+    method = choice.choose(*axes, kernel.shape[2:], x.shape[0], False, is_fixed=True)
+    if isinstance(method, Winograd) and x.dtype != tf.bfloat16:  # It would lose too many digits.
+        with tf.init_scope():
+            factors = method.transformed(tf.constant(kernel))
+        down, up, whole = (functools.partial(f, factors) for f in _programs(method, relu))
+    else:
+        down, up = _direct(x, kernel, stride, method)
+        whole = functools.partial(_finished, down, relu)
 
     # The gradient encloses the sum and the ReLU, so that they merge with the convolution.
     @tf.custom_gradient
     def unit(x: tf.Tensor, *skips: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
-        y = sum(skips, tf.nn.bias_add(down(x), tf.constant(bias.astype(x.dtype.as_numpy_dtype))))
-        y = tf.nn.relu(y) if relu else y
+        y = whole(x, tf.constant(bias), *skips)
 
         def gradient(slope: tf.Tensor) -> list[tf.Tensor]:
             if relu:
@@ -70,15 +79,29 @@ def _convolve(
     return unit(x) if skip is None else unit(x, skip)
 
 
-def _maps(x: tf.Tensor, kernel: np.ndarray, stride: int) -> tuple[Map, Map]:
+def _finished(down: Map, relu: bool, x: tf.Tensor, bias: tf.Tensor, *skips: Any) -> tf.Tensor:
+    y = sum(skips, tf.nn.bias_add(down(x), bias))
+    return tf.nn.relu(y) if relu else y
+
+
+@functools.cache
+def _programs(method: Winograd, relu: bool) -> list[Callable[..., tf.Tensor]]:
+    """Return `down`, `up` and `_finished` as one XLA call each, whose first input is the kernel."""
+    functions = (
+        lambda kernel, x: method.down(x, kernel),
+        lambda kernel, x: method.up(x, kernel),
+        lambda kernel, *rest: _finished(lambda x: method.down(x, kernel), relu, *rest),
+    )
+    return list(map(autodiff.compiled, functions))
+
+
+def _direct(x: tf.Tensor, kernel: np.ndarray, stride: int, method: Any) -> tuple[Map, Map]:
     """Return the convolution of tensors like x, and its transpose."""
     size, dtype = len(kernel), x.dtype.as_numpy_dtype
-    axes = [Axis(side, -(-side // stride), size, stride, size // 2) for side in x.shape[1:3]]
-    method = choice.choose(*axes, kernel.shape[2:], x.shape[0], False)
-    if isinstance(method, Winograd) and x.dtype != tf.bfloat16:  # It would lose too many digits.
+    if method and size == 1:
         return (
-            lambda fine: method.down(fine, tf.constant(kernel)),
-            lambda coarse: method.up(coarse, tf.constant(kernel)),
+            lambda fine: method.down(fine, tf.constant(kernel.astype(dtype))),
+            lambda coarse: method.up(coarse, tf.constant(kernel.astype(dtype))),
         )
 
     def down(fine: tf.Tensor) -> tf.Tensor:

@@ -64,6 +64,29 @@ class Windows:
         return copies
 
 
+class Mixed:
+    """`Windows` whose places a constant matrix then turns into the factors of products."""
+
+    def __init__(self, windows: Windows, matrix: np.ndarray) -> None:
+        self._windows, self._matrix = windows, matrix
+
+    def cut(self, images: tf.Tensor) -> tf.Tensor:
+        """Return the factors, as (products, batch * tiles, phases * channels)."""
+        return mix(self._matrix, self._windows.cut(images))
+
+    def paste(self, products: tf.Tensor) -> tf.Tensor:
+        """Apply the transpose of `cut`."""
+        return self._windows.paste(mix(self._matrix.T, products))
+
+
+def mix(matrix: np.ndarray, stack: tf.Tensor) -> tf.Tensor:
+    """Multiply a three-dimensional tensor by a constant matrix, along its first axis."""
+    # The gradient gets its own transposed constant, which oneDNN multiplies by faster.
+    forward, backward = (tf.constant(m, stack.dtype).__matmul__ for m in (matrix, matrix.T))
+    mixed = autodiff.linear(forward, backward)(tf.reshape(stack, [matrix.shape[1], -1]))
+    return tf.reshape(mixed, [len(matrix), -1, stack.shape[-1]])
+
+
 def _take(table: tf.Tensor, rows: np.ndarray, batch: int, step: int) -> tf.Tensor:
     """Return these rows (zeros for -1) for each image, each image's being `step` further on."""
     offsets = tf.range(batch)[:, None] * step

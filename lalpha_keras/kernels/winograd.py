@@ -50,6 +50,11 @@ class Tile:
         count = max(self.window.stop, length - self.window.start)
         return np.exp(2j * np.pi * np.arange(count) / count)
 
+    @property
+    def is_real(self) -> bool:
+        """Whether all points are real, so that this axis can be transformed on its own."""
+        return np.isrealobj(self.points)
+
     def powers(self, count: int) -> np.ndarray:
         """Return the matrix that evaluates `count` coefficients at each point."""
         infinite = np.isinf(self.points)
@@ -59,7 +64,7 @@ class Tile:
 
 
 class Transforms(NamedTuple):
-    """The three matrices, each with a row for each product and pixels in reading order."""
+    """Three matrices with a row for each product, column by column, and pixels in reading order."""
 
     outputs: np.ndarray
     taps: np.ndarray
@@ -72,13 +77,17 @@ def product_count(rows: Tile, columns: Tile) -> int:
     return int(real.sum() + 3 * paired.sum())
 
 
+_ONE_PIXEL = Tile(1, 1, range(1))
+
+
 @functools.cache
-def transforms(rows: Tile, columns: Tile) -> Transforms:
-    """Return the matrices for a two-dimensional tile."""
+def transforms(rows: Tile, columns: Tile = _ONE_PIXEL) -> Transforms:
+    """Return the matrices for a two-dimensional tile, or for one axis."""
     real, paired = _classify_points(rows, columns)
 
     def evaluate(height: int, width: int) -> np.ndarray:
-        values = np.kron(rows.powers(height), columns.powers(width))
+        values = np.einsum("pi,qj->qpij", rows.powers(height), columns.powers(width))
+        values = values.reshape(len(real), -1)
         re, im = values[paired].real, values[paired].imag
         # Gauss's trick: a complex product follows from the products of these three parts.
         return np.concatenate([values[real].real, re, im, re + im])
@@ -88,7 +97,7 @@ def transforms(rows: Tile, columns: Tile) -> Transforms:
     products = np.einsum("pi,pd->idp", outputs, taps).reshape(-1, len(taps))
     wanted = np.einsum("idj,IDJ->iIdDjJ", _meets(rows), _meets(columns))
     window = np.linalg.lstsq(products, wanted.reshape(len(products), -1))[0]
-    return Transforms(outputs, taps, window)
+    return Transforms(outputs, taps, window.round(12))
 
 
 def error_growth(rows: Tile, columns: Tile) -> float:
@@ -105,8 +114,6 @@ def _meets(tile: Tile) -> np.ndarray:
 
 def _classify_points(rows: Tile, columns: Tile) -> tuple[np.ndarray, np.ndarray]:
     """Return masks of the grid's real points, and of one point of each conjugate pair."""
-    down, across = np.meshgrid(
-        rows.points.imag.round(9), columns.points.imag.round(9), indexing="ij"
-    )
+    down, across = np.meshgrid(rows.points.imag.round(9), columns.points.imag.round(9))
     side = np.ravel(np.where(down == 0, across, down))
     return side == 0, side > 0
