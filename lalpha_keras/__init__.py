@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         sweeps,
         theory,
     )
+    from lalpha_keras.engine.muon import Muon
     from lalpha_keras.errors import InputError
     from lalpha_keras.gan import LAlphaGAN
 
@@ -34,6 +35,7 @@ __version__ = "0.3.0"
 __all__ = [
     "InputError",
     "LAlphaGAN",
+    "Muon",
     "callbacks",
     "datasets",
     "losses",
@@ -45,7 +47,7 @@ __all__ = [
     "sweeps",
     "theory",
 ]
-_HOME_OF_CLASS = {"InputError": "errors", "LAlphaGAN": "gan"}
+_HOME_OF_CLASS = {"InputError": "errors", "LAlphaGAN": "gan", "Muon": "engine.muon"}
 
 # TensorFlow reads this when it is imported, and leaves oneDNN off on many x86 processors
 # where it is much faster.
@@ -75,4 +77,5 @@ def _register_with_keras(keras: ModuleType) -> None:
     that import, and modules import names from the module that defines them.
     """
     name = "gan.model" if keras.backend.backend() == "tensorflow" else "losses.objectives"
-    importlib.import_module(f"{__name__}.{name}")
+    for module in name, "engine.muon":
+        importlib.import_module(f"{__name__}.{module}")

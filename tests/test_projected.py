@@ -1,9 +1,11 @@
 """The default networks for a user's images, and what surrounds their runs."""
 
 import csv
+import dataclasses
 import json
 import math
 import types
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -14,7 +16,8 @@ import lalpha_keras as lk
 from lalpha_keras.cli import report, sample, train
 from lalpha_keras.metrics.catalog import Memorisation
 from lalpha_keras.metrics.score import without_copiers
-from lalpha_keras.runs import pacing
+from lalpha_keras.runs import as_begun, pacing
+from lalpha_keras.runs.reuse import Reuse
 
 
 @pytest.mark.parametrize(
@@ -43,10 +46,26 @@ def test_a_gpu_gets_wider_networks_for_longer(monkeypatch):
 
 def test_the_schedule_only_grows_so_that_short_runs_extend_exactly():
     def steps(**given):
-        return lk.runs.Settings(dataset="scans", **given).resolved((1600, 8, 8, 1)).lr_decay_steps
+        given = {"dataset": "scans", "gen_optimizer": "adam"} | given
+        return lk.runs.Settings(**given).resolved((1600, 8, 8, 1)).lr_decay_steps
 
     assert steps(n_epochs=1) == steps() == steps(max_minutes=1) < steps(n_epochs=1000) == 100_000
-    assert steps(lr_half_life=9) is None
+    assert steps(lr_half_life=9) is steps(gen_optimizer=None) is None
+
+
+def test_a_run_that_was_stored_before_muon_goes_on_with_adam(tmp_path):
+    np.save(tmp_path / "x.npy", np.random.default_rng(0).integers(256, size=(8, 8, 8), dtype="u1"))
+    given = lk.runs.Settings(dataset=str(tmp_path / "x.npy"), out_dir=str(tmp_path / "run"))
+    before = dataclasses.replace(given, gen_optimizer="adam").resolved((8, 8, 8, 1))
+    stored = {name: x for name, x in before.saved_form().items() if name != "gen_optimizer"}
+    assert as_begun.run(given, Reuse()).gen_optimizer == "muon"
+    (tmp_path / "run").mkdir()
+    summary = json.loads((Path(__file__).parent / "data/format_1/run/summary.json").read_text())
+    summary |= {"format_version": 2, "settings": stored | {"standardise": True, "distinct": True}}
+    (tmp_path / "run/summary.json").write_text(json.dumps(summary))
+    after = as_begun.run(given, Reuse())
+    assert (after.gen_optimizer, after.lr_decay_steps) == ("adam", before.lr_decay_steps)
+    assert before.lr_decay_steps
 
 
 def test_a_short_budget_is_scored_on_the_way_too():
@@ -64,7 +83,7 @@ def test_a_run_resumes_exactly_and_samples_without_the_resnet(tmp_path, resnet_f
     given = {"dataset": "x.npz", "conditional": True, "width": 2, "batch_size": 4}
     given |= {"pretrained": resnet_file, "features": "digits", "num_images": 8, "eval_every": 1}
     given |= {"lr_decay_steps": 5, "fast_kernels": False}
-    reuse = lk.runs.reuse.Reuse()
+    reuse = Reuse()
     for folder, epochs in ("whole", 2), ("parts", 1), ("parts", 2):
         lk.runs.train(lk.runs.Settings(**given, out_dir=folder, n_epochs=epochs), reuse)
     whole, parts = (
@@ -73,6 +92,7 @@ def test_a_run_resumes_exactly_and_samples_without_the_resnet(tmp_path, resnet_f
     np.testing.assert_array_equal(state(whole), state(parts))
     (rows,) = (x for x in parts.generator.trainable_weights if x.shape[0] == 64 + 2)
     np.testing.assert_allclose(np.linalg.norm(rows, axis=1), 1, 1e-4)  # No label outgrows z.
+    assert type(parts.g_optimizer) is lk.Muon
     first_rate = json.loads((tmp_path / "parts/summary.json").read_text())["settings"]["gen_lr"]
     assert float(parts.g_optimizer.learning_rate) == pytest.approx(first_rate * 2 * (1 - 3 / 5))
     exported = [x for x in (tmp_path / "parts/saved_model").rglob("*") if x.is_file()]

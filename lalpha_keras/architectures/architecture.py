@@ -45,7 +45,7 @@ class Request:
 
 
 class Plan(NamedTuple):
-    """How long to train, with rates that fall towards the end, and how to score on the way.
+    """How long to train, and how to score on the way.
 
     Attributes:
         steps: The generator's updates.
@@ -67,13 +67,13 @@ class Architecture(abc.ABC):
         width: The default of `--width`, or None if that means nothing here.
         applies_units: Whether `build` puts `Request.scalings` in. If not, they are put around.
         is_pretrained: Whether `build` reads weights, from `Request.pretrained` if that is given.
-        replaces: The architecture that was the default where this one is now. A run that began
-            with that goes on with it.
+        earlier: Each setting, with its value, that gives what was once the default where this is
+            now. A run that began with that goes on with it.
     """
 
     width: int | None = None
     applies_units = is_pretrained = False
-    replaces: str | None = None
+    earlier: tuple[tuple[str, Any], ...] = ()
 
     @abc.abstractmethod
     def build(self, request: Request) -> Pair:

@@ -23,7 +23,8 @@ _LEAST_LARGE = 48  # From this side on, the ResNet sees 96 pixels, not 64, and b
 class Projected(Architecture):
     """For gray, colour or RGBA images of 8 to 256 pixels, square or not."""
 
-    width, replaces, is_pretrained = 32, "tuned", True
+    width, is_pretrained = 32, True
+    earlier = ("gen_optimizer", "adam"), ("architecture", "tuned")
 
     def protocol(self, shape: Shape) -> dict[str, Any]:
         """Return the defaults of the settings that train it."""
@@ -31,7 +32,8 @@ class Projected(Architecture):
         on_a_cpu = {"width": self.width, "batch_size": batch, "precision": "mixed_bfloat16"}
         return {
             **{"gen_lr": 1e-3, "dis_lr": 1.2e-3, "beta_1": 0.0, "beta_2": 0.99, "epsilon": 1e-7},
-            **{"update": "simultaneous", "average": 0.998, "augment": "translation"},
+            **{"gen_optimizer": "muon", "update": "simultaneous"},
+            **{"average": 0.998, "augment": "translation"},
             **{"metrics": "fid,memorisation", "max_copies": 0.03},
             **{"features": "dinov2", "score_at_end": False},
             **({"width": 64, "batch_size": 64} if devices.has_gpu() else on_a_cpu),

@@ -22,7 +22,7 @@ def run(given: Settings, reuse: Reuse) -> Resolved:
 
     def has_begun(then: Resolved) -> bool:
         stored = RunFolder(then.out_dir).stored().get("settings", {})
-        return stored.get("architecture") == then.architecture
+        return all(stored.get(x) == getattr(then, x) for x in ("architecture", "gen_optimizer"))
 
     now = architecture(given, reuse, has_begun)
     folder = RunFolder(now.out_dir)
@@ -32,17 +32,18 @@ def run(given: Settings, reuse: Reuse) -> Resolved:
 
 
 def architecture(given: Settings, reuse: Reuse, has_begun: Callable[[Resolved], bool]) -> Resolved:
-    """Resolve settings; with the former default architecture, if a run has begun with that."""
+    """Resolve settings; with an earlier default, if a run has begun with that."""
     given = _inheriting(given) if given.init_from else given
     now = data.resolve(given, reuse)
-    if not given.architecture and (former := ARCHITECTURES[now.architecture].replaces):
-        then = data.resolve(dataclasses.replace(given, architecture=former), reuse)
-        if has_begun(then):
-            _logger.info(
-                f"The run here began with --architecture={former}, and goes on with it. A new "
-                f"run would get --architecture={now.architecture}."
-            )
-            return then
+    for name, former in ARCHITECTURES.find(now.architecture).earlier:
+        if getattr(given, name) is None and not has_begun(now):
+            then = data.resolve(dataclasses.replace(given, **{name: former}), reuse)
+            if has_begun(then):
+                _logger.info(
+                    f"The run here began with {as_flag(name, former)}, and goes on with it. A new "
+                    f"run would get {as_flag(name, getattr(now, name))}."
+                )
+                return then
     return now
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import pkgutil
 import sys
 
 import keras
@@ -14,6 +15,7 @@ from lalpha_keras.errors import InputError, require
 from lalpha_keras.gan.model import LAlphaGAN
 from lalpha_keras.pretrained.weights import WeightsError
 from lalpha_keras.runs import capacity, families, loading
+from lalpha_keras.runs.optimizer_types import ADAM, OPTIMIZER_TYPES, OptimizerType
 from lalpha_keras.runs.penalty_types import PENALTY_TYPES
 from lalpha_keras.runs.settings import Resolved
 
@@ -65,9 +67,12 @@ def build_gan(settings: Resolved, data: datasets.Dataset) -> LAlphaGAN:
         d_steps=settings.d_steps,
         units=units if settings.standardise else None,
     )
-    adams = _adam(settings.dis_lr, settings, settings.d_steps), _adam(settings.gen_lr, settings, 1)
+    optimizers = (
+        _optimizer(ADAM, settings.dis_lr, settings, settings.d_steps),
+        _optimizer(OPTIMIZER_TYPES[settings.gen_optimizer], settings.gen_lr, settings, 1),
+    )
     forms = settings.non_saturating, settings.l1
-    gan.compile(*build_losses(settings), *adams, *forms, relativistic=settings.relativistic)
+    gan.compile(*build_losses(settings), *optimizers, *forms, relativistic=settings.relativistic)
     if spec := parts.parse(settings.architecture):
         with parts.blaming("--architecture", settings.architecture):
             loading.require_saveable(gan, sys.modules.get(spec.module))
@@ -120,8 +125,10 @@ def _own_loss(flag: str, text: str) -> Loss:
     return loss
 
 
-def _adam(rate: float, settings: Resolved, updates_per_step: int) -> keras.Optimizer:
+def _optimizer(
+    kind: OptimizerType, rate: float, settings: Resolved, updates_per_step: int
+) -> keras.Optimizer:
     if settings.lr_half_life:
         updates = settings.lr_half_life * updates_per_step
         rate = keras.optimizers.schedules.ExponentialDecay(rate, updates, 0.5)
-    return keras.optimizers.Adam(rate, settings.beta_1, settings.beta_2, settings.epsilon)
+    return pkgutil.resolve_name(kind.name)(rate, settings.beta_1, settings.beta_2, settings.epsilon)

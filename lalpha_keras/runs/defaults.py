@@ -10,11 +10,16 @@ from lalpha_keras.datasets.built_in import BUILT_IN
 from lalpha_keras.errors import require
 from lalpha_keras.metrics.catalog import NUM_IMAGES, usual_metrics
 from lalpha_keras.runs import families
+from lalpha_keras.runs.optimizer_types import OPTIMIZER_TYPES
 from lalpha_keras.runs.penalty_types import PENALTY_TYPES
 
 NO_PENALTY: dict[str, Any] = {"gp": False, "gp_type": "r1", "gp_coef": 5.0, "gp_every": 1}
 MOST_EPOCHS = 10**6
-_GENERAL: dict[str, Any] = {"num_images": NUM_IMAGES, "precision": "float32"}
+_GENERAL: dict[str, Any] = {
+    "num_images": NUM_IMAGES,
+    "precision": "float32",
+    "gen_optimizer": "adam",
+}
 _PLAIN_OBJECTIVE = {"non_saturating": False, "l1": False}
 _OWN_STEPS, _OWN_STEPS_BETWEEN_SCORES = 20_000, 400
 _MOST_COLUMNS = 1000  # Fitting the table networks' start takes time with the cube of this.
@@ -48,7 +53,8 @@ def for_settings(given: Any, data_shape: tuple[int, ...] | None) -> dict[str, An
         between = min(1 / plan.scorings, (given.max_minutes or math.inf) / plan.minutes / 3)
         usual["eval_every"] = math.ceil(epochs * between)
         usual["num_images"] = plan.samples
-        if not given.lr_half_life:  # The schedule stretches for a longer run, but never shrinks.
+        if not given.lr_half_life and OPTIMIZER_TYPES[chosen["gen_optimizer"]].wants_decay:
+            # The schedule stretches for a longer run, but never shrinks.
             asked = 0 if given.max_minutes else given.n_epochs or 0
             usual["lr_decay_steps"] = max(epochs, asked) * steps
     elif not built_in:

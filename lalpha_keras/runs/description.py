@@ -27,6 +27,7 @@ def describe(
     options = {
         f"samples from G's average, with decay {settings.average}": settings.average,
         f"augmented by {settings.augment}": settings.augmentation,
+        f"{settings.gen_optimizer} for G": settings.gen_optimizer != "adam",
         "spectral norm in D": settings.spectral_norm,
         f"{settings.d_steps} updates of D for each of G's": settings.d_steps > 1,
         f"the rates halve every {settings.lr_half_life} steps": settings.lr_half_life,

@@ -23,7 +23,7 @@ _IN_FORMAT_1 = {
 def upgrade(summary: Summary) -> Summary:
     """Return a summary of any format so far in the current one."""
     implied = _IN_FORMAT_1 if summary["format_version"] == 1 else {}
-    settings = Settings().saved_form() | implied | summary["settings"]
+    settings = Settings(gen_optimizer="adam").saved_form() | implied | summary["settings"]
     return {"code": {}} | summary | {"settings": settings, "format_version": VERSION}
 
 

@@ -31,6 +31,7 @@ from lalpha_keras.declare import (
 from lalpha_keras.errors import require
 from lalpha_keras.metrics.catalog import FEATURES, METRICS
 from lalpha_keras.runs import defaults, families
+from lalpha_keras.runs.optimizer_types import OPTIMIZER_TYPES
 from lalpha_keras.runs.penalty_types import PENALTY_TYPES
 
 _loss, _data, _nets, _training, _option, _scores, _run = (
@@ -197,6 +198,9 @@ class Settings(families.FamilyFlags):
     d_steps: int = _training(
         1, "D's updates for each of G's, each on a fresh batch.", between(1, 100)
     )
+    gen_optimizer: str | None = _training(
+        None, "G's optimizer; by default muon for projected, else adam.", one_of(*OPTIMIZER_TYPES)
+    )
     gen_lr: float | None = _training(None, "G's learning rate; by default the networks'.", POSITIVE)
     dis_lr: float | None = _training(None, "D's learning rate; by default the networks'.", POSITIVE)
     lr_half_life: int | None = _training(
@@ -205,7 +209,7 @@ class Settings(families.FamilyFlags):
     lr_decay_steps: int | None = _training(
         None,
         "Lower both rates to a twentieth during the second half of so many steps, or of "
-        "--max_minutes. By default projected does so over its whole length; 0 is off.",
+        "--max_minutes. By default only projected with adam does, over its length; 0 is off.",
         between(0, 10**15),
         fixed=False,  # It grows when a run is extended.
     )
@@ -377,6 +381,7 @@ class Resolved(Settings):
     n_epochs: int
     batch_size: int
     update: str
+    gen_optimizer: str
     gen_lr: float
     dis_lr: float
     average: float

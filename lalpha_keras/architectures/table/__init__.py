@@ -13,7 +13,7 @@ _networks, _start = (parts.Later(f"{__name__}.{name}") for name in ("networks", 
 class Table(Architecture):
     """Two perceptrons between layers that hold what was fitted, and never train."""
 
-    width, applies_units, replaces = 96, True, "ring"
+    width, applies_units, earlier = 96, True, (("architecture", "ring"),)
 
     def build(self, request: Request) -> Pair:
         """Return new networks for the request's data."""
