@@ -9,6 +9,7 @@ its first 96 samples as `unpicked.png`, and an interrupted one is resumed.
 """
 
 import argparse
+import os
 import time
 from pathlib import Path
 
@@ -55,6 +56,7 @@ def main() -> None:
     parser.add_argument("sets", nargs="+", help="What --dataset takes.")
     parser.add_argument("--seeds", nargs="+", type=int, default=[42])
     options, flags = parser.parse_known_args()
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     print(f"| {' | '.join(_HEADINGS)} |\n|{'---|' * len(_HEADINGS)}")
     for source in options.sets:
         for seed in options.seeds:

@@ -49,7 +49,8 @@ with two.scope():
     generator, discriminator = pair()
     masks = [keras.layers.Rescaling(0, 1), keras.layers.Dropout(0.5), Spy()]
     spies = [keras.Input((3,)), Spy(), keras.layers.Dense(64), *masks, keras.layers.Dense(3)]
-    gan = tiny_gan((keras.Sequential([*spies, generator]), discriminator), {"fast_kernels": True})
+    networks = keras.Sequential([*spies, generator]), discriminator
+    gan = tiny_gan(networks, {"fast_kernels": True}, g_optimizer=lk.Muon())
 gan.fit(images(8), batch_size=8, verbose=0)
 assert len(seen) == len({x.tobytes() for x in seen}) == 4, "latents and masks differ by replica"
 for variable in *gan.variables, *gan.optimizer.variables:

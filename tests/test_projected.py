@@ -13,10 +13,10 @@ import pytest
 from helpers import state
 
 import lalpha_keras as lk
-from lalpha_keras.cli import report, sample, train
+from lalpha_keras.cli import command, report, sample, sweep, train
 from lalpha_keras.metrics.catalog import Memorisation
 from lalpha_keras.metrics.score import without_copiers
-from lalpha_keras.runs import as_begun, pacing
+from lalpha_keras.runs import as_begun, formats, pacing
 from lalpha_keras.runs.reuse import Reuse
 
 
@@ -59,13 +59,23 @@ def test_a_run_that_was_stored_before_muon_goes_on_with_adam(tmp_path):
     before = dataclasses.replace(given, gen_optimizer="adam").resolved((8, 8, 8, 1))
     stored = {name: x for name, x in before.saved_form().items() if name != "gen_optimizer"}
     assert as_begun.run(given, Reuse()).gen_optimizer == "muon"
-    (tmp_path / "run").mkdir()
+    (tmp_path / "grid/k=1/seed=42").mkdir(parents=True)
+    given = dataclasses.replace(given, out_dir=str(tmp_path / "grid/k=1/seed=42"))
     summary = json.loads((Path(__file__).parent / "data/format_1/run/summary.json").read_text())
     summary |= {"format_version": 2, "settings": stored | {"standardise": True, "distinct": True}}
-    (tmp_path / "run/summary.json").write_text(json.dumps(summary))
+    Path(given.out_dir, "summary.json").write_text(json.dumps(summary))
     after = as_begun.run(given, Reuse())
     assert (after.gen_optimizer, after.lr_decay_steps) == ("adam", before.lr_decay_steps)
     assert before.lr_decay_steps
+
+    # So do a repeat of it, and the trials of its sweep that have not begun.
+    Path(given.out_dir, "config.flags").write_text(
+        formats.flag_file(before).replace("--gen_optimizer=adam\n", "")
+    )
+    repeat = command.parse(lk.runs.Settings, [f"--flagfile={given.out_dir}/config.flags"])
+    words = [f"--dataset={given.dataset}", f"--out_dir={tmp_path}/grid", "--vary=gen_lr=0.1"]
+    ((_, trial),) = sweep.plan(command.parse(sweep.Options, words))
+    assert repeat.gen_optimizer == trial.gen_optimizer == "adam"
 
 
 def test_a_short_budget_is_scored_on_the_way_too():

@@ -10,7 +10,9 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from lalpha_keras.declare import as_flag
 from lalpha_keras.errors import InputError
+from lalpha_keras.runs import formats
 from lalpha_keras.runs.folder import RunFolder
 
 SHIPPED = Path(str(importlib.resources.files("lalpha_keras") / "configs"))
@@ -39,7 +41,8 @@ def _expand(words: Sequence[str], parents: tuple[Path, ...]) -> Iterator[str | R
         run = RunFolder(path.parent)
         if path == run.config and run.holds_a_run():
             yield run
-            inner = [x for x in _read(path, "surrogateescape") if not x.startswith("--out_dir=")]
+            inner = [as_flag(*x) for x in formats.IF_UNSTATED.items()]
+            inner += [x for x in _read(path, "surrogateescape") if not x.startswith("--out_dir=")]
         else:
             inner = _read(path, "strict")
         yield from _expand(inner, (*parents, path))

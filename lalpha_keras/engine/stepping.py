@@ -1,8 +1,8 @@
 """Run several steps in one call into TensorFlow."""
 
-import concurrent.futures
 import functools
 import itertools
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -86,11 +86,16 @@ class StepRunner:
                 tf.cast(x, tf.float32) for x in strategy.experimental_local_results(value)
             ]
             if name not in self._logs:
-                self._logs[name] = _unnoticed_variable(by_replica[0].shape)
+                self._add_log(name, by_replica[0].shape)
             self._logs[name].assign(tf.add_n(by_replica) / len(by_replica))
 
+    def _add_log(self, name: str, shape: tf.TensorShape) -> None:
+        """Make its variable in another thread. A `tf.function` that notices one is traced twice."""
+        device = self._model.steps.value.device
 
-def _unnoticed_variable(shape: tf.TensorShape) -> tf.Variable:
-    """Make a variable in another thread. A `tf.function` that notices one is traced twice."""
-    with concurrent.futures.ThreadPoolExecutor() as pool:
-        return pool.submit(lambda: tf.Variable(tf.zeros(shape), trainable=False)).result()
+        def add() -> None:
+            with tf.device(device):
+                self._logs[name] = tf.Variable(tf.zeros(shape), trainable=False)
+
+        (thread := threading.Thread(target=add)).start()
+        thread.join()

@@ -48,6 +48,7 @@ def choose(
 
     cost = functools.partial(_cost, channels, batch, is_fixed)
     tiles_fit = batch * rows.fine * columns.fine * max(channels) <= _MOST_WINDOW_VALUES
+    tiles_fit &= rows.kernel * columns.kernel > 1  # With one tap, tiles save nothing.
     for pair in sorted(itertools.product(_tilings(rows), _tilings(columns)), key=cost):
         if not tiles_fit or cost(pair) >= _STOCK_COST * patch_values * channels[1]:
             break

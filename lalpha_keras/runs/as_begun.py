@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from lalpha_keras.architectures import ARCHITECTURES
@@ -19,20 +19,28 @@ _logger = logging.getLogger(__name__)
 
 def run(given: Settings, reuse: Reuse) -> Resolved:
     """Resolve settings, for the run in their folder if there is one."""
-
-    def has_begun(then: Resolved) -> bool:
-        stored = RunFolder(then.out_dir).stored().get("settings", {})
-        return all(stored.get(x) == getattr(then, x) for x in ("architecture", "gen_optimizer"))
-
-    now = architecture(given, reuse, has_begun)
+    now = earlier_defaults(given, reuse, lambda x: [RunFolder(x.out_dir).stored().get("settings")])
     folder = RunFolder(now.out_dir)
     if (kept := channels(now, reuse, folder.stored()).channels) != now.channels:
         return run(dataclasses.replace(given, channels=kept), reuse)  # Other defaults follow.
     return folder.continuing(now)
 
 
-def architecture(given: Settings, reuse: Reuse, has_begun: Callable[[Resolved], bool]) -> Resolved:
-    """Resolve settings; with an earlier default, if a run has begun with that."""
+def earlier_defaults(
+    given: Settings, reuse: Reuse, begun: Callable[[Resolved], Iterable[dict[str, Any] | None]]
+) -> Resolved:
+    """Resolve settings; with an earlier default, if only runs with that have begun.
+
+    Args:
+        given: The settings.
+        reuse: Has the data.
+        begun: Returns the stored settings of the runs that resolved ones would go on with.
+    """
+
+    def has_begun(settings: Resolved) -> bool:
+        chosen = settings.architecture, settings.gen_optimizer
+        return any(x and (x["architecture"], x["gen_optimizer"]) == chosen for x in begun(settings))
+
     given = _inheriting(given) if given.init_from else given
     now = data.resolve(given, reuse)
     for name, former in ARCHITECTURES.find(now.architecture).earlier:

@@ -10,6 +10,7 @@ from lalpha_keras.runs.settings import Settings
 type Summary = dict[str, Any]
 VERSION = 2
 _HEADING = "# As a --flagfile this resumes the run in its folder, or with --out_dir repeats it."
+IF_UNSTATED = {"gen_optimizer": "adam"}  # What a run of any format did if it does not say.
 # What format 1 did before these were settings.
 _IN_FORMAT_1 = {
     "average": 0.0,
@@ -23,7 +24,7 @@ _IN_FORMAT_1 = {
 def upgrade(summary: Summary) -> Summary:
     """Return a summary of any format so far in the current one."""
     implied = _IN_FORMAT_1 if summary["format_version"] == 1 else {}
-    settings = Settings(gen_optimizer="adam").saved_form() | implied | summary["settings"]
+    settings = Settings().saved_form() | IF_UNSTATED | implied | summary["settings"]
     return {"code": {}} | summary | {"settings": settings, "format_version": VERSION}
 
 

@@ -81,8 +81,14 @@ def plan(
 
     varied = [{k: v for part in x for k, v in part.items()} for x in itertools.product(*axes)]
     given = [dataclasses.replace(base, **values) for values in varied]
-    found = _runs_under(root)
-    resolved = [as_begun.architecture(x, reuse, lambda then: _seeds_of(then, found)) for x in given]
+    stored = _runs_under(root)
+    found = {tuple(_key(x).values()): at for at, x in stored.items()}
+
+    def on_the_same_data(settings: Resolved) -> list[dict[str, Any]]:  # Which may have moved.
+        name = Path(settings.dataset).name
+        return [vars(x) for x in stored.values() if Path(x.dataset).name == name]
+
+    resolved = [as_begun.earlier_defaults(x, reuse, on_the_same_data) for x in given]
     _refuse_mixed_objectives(given, resolved)
     ignored = ({flag.partition("=")[0] for flag in x.without_effect()} for x in resolved)
     warn_of_unread(sorted(set.intersection(*ignored)))
@@ -119,19 +125,13 @@ def _key(settings: Settings) -> dict[str, Any]:
     return kept | {"dataset": settings.dataset, "features": settings.features}
 
 
-def _seeds_of(settings: Resolved, found: dict[tuple[Any, ...], Path]) -> bool:
-    """Say whether a run was found that has these settings, with any seed."""
-    key = _key(settings)
-    seeds = {other[list(key).index("seed")] for other in found}
-    return any(tuple((key | {"seed": seed}).values()) in found for seed in seeds)
-
-
-def _runs_under(root: Path) -> dict[tuple[Any, ...], Path]:
+def _runs_under(root: Path) -> dict[Path, Settings]:
+    """Return each run's folder and settings."""
     found = {}
     for summary in sorted(root.glob("*/*/summary.json")):
         with contextlib.suppress(InputError):  # A damaged one is refused if a trial needs it.
-            stored = RunFolder(summary.parent).read_summary()["settings"]
-            found[tuple(_key(Settings.from_saved_form(stored)).values())] = summary.parent
+            settings = RunFolder(summary.parent).read_summary()["settings"]
+            found[summary.parent] = Settings.from_saved_form(settings)
     return found
 
 
