@@ -56,6 +56,8 @@ def _convolve(
     size = len(kernel)
     axes = [Axis(side, -(-side // stride), size, stride, size // 2) for side in x.shape[1:3]]
     method = choice.choose(*axes, kernel.shape[2:], x.shape[0], False, is_fixed=True)
+    down: Map
+    up: Map
     if isinstance(method, Winograd) and x.dtype != tf.bfloat16:  # It would lose too many digits.
         with tf.init_scope():
             factors = method.transformed(tf.constant(kernel))
