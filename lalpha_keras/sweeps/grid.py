@@ -1,5 +1,6 @@
 """Turn settings, their variations and seeds into trials, each with a run folder."""
 
+import collections
 import contextlib
 import dataclasses
 import itertools
@@ -83,12 +84,13 @@ def plan(
     given = [dataclasses.replace(base, **values) for values in varied]
     stored = _runs_under(root)
     found = {tuple(_key(x).values()): at for at, x in stored.items()}
-
-    def on_the_same_data(settings: Resolved) -> list[dict[str, Any]]:  # Which may have moved.
-        name = Path(settings.dataset).name
-        return [vars(x) for x in stored.values() if Path(x.dataset).name == name]
-
-    resolved = [as_begun.earlier_defaults(x, reuse, on_the_same_data) for x in given]
+    on_data = collections.defaultdict(list)  # By its name alone, since it may have moved.
+    for run in stored.values():
+        on_data[Path(run.dataset).name].append(vars(run))
+    resolved = [
+        as_begun.earlier_defaults(x, reuse, lambda now: on_data[Path(now.dataset).name])
+        for x in given
+    ]
     _refuse_mixed_objectives(given, resolved)
     ignored = ({flag.partition("=")[0] for flag in x.without_effect()} for x in resolved)
     warn_of_unread(sorted(set.intersection(*ignored)))
