@@ -55,7 +55,8 @@ def choose(
         if not in_bfloat16 or winograd.error_growth(*(x.tile for x in pair)) <= _MOST_GROWTH:
             return Winograd(*pair)
     is_brief = batch * rows.coarse * columns.coarse <= _FEW_PIXELS
-    return Patches(rows, columns) if patches_fit and (inside_xla or is_brief) else None
+    is_lone = batch == 1 and not is_fixed  # See `lone`.
+    return Patches(rows, columns) if patches_fit and (inside_xla or is_brief or is_lone) else None
 
 
 def _tilings(axis: Axis) -> list[Tiling]:

@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from lalpha_keras import devices, files, messages, pixels
 from lalpha_keras.errors import InputError, require
+from lalpha_keras.kernels import lone
 from lalpha_keras.metrics import extractors
 from lalpha_keras.metrics.catalog import FEATURES
 from lalpha_keras.metrics.digits import are_digits
@@ -58,7 +59,9 @@ class FeatureNetwork:
         is_for_images = len(self._input_shape) == 3
         require(is_for_images, "The feature network's input", self._input_shape, "an image")
         self._load, self._batch_size = functools.cache(load), batch_size
-        self._graph = tf.function(self._activations, autograph=False)
+        self._graph = tf.function(
+            functools.partial(lone.with_company, self._activations), autograph=False
+        )
 
     def __call__(self, images: Examples) -> Activations:
         """Return the images' float32 activations."""

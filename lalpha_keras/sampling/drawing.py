@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from lalpha_keras import internals, pixels
 from lalpha_keras.errors import require
-from lalpha_keras.kernels import autodiff
+from lalpha_keras.kernels import autodiff, lone
 from lalpha_keras.kernels.twin import accelerate
 from lalpha_keras.networks import inspection
 from lalpha_keras.sampling import randomness
@@ -83,8 +83,12 @@ class Drawing:
 
     def run(self, network: keras.Layer, z: tf.Tensor, labels: tf.Tensor | None) -> tf.Tensor:
         """Return the floats that the generator, or its fast twin, makes."""
-        inputs = inspection.with_labels(z, labels, self.classes)
-        return tf.cast(network(inputs, training=False), tf.float32)
+
+        def floats(z: tf.Tensor, labels: tf.Tensor | None) -> tf.Tensor:
+            inputs = inspection.with_labels(z, labels, self.classes)
+            return tf.cast(network(inputs, training=False), tf.float32)
+
+        return lone.with_company(floats, z, labels) if z.shape[0] else floats(z, labels)
 
     def _decode(self, seed: Any, index: Any, z: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
         """Return the floats of the chunk with this index, from 1."""

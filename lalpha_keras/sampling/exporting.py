@@ -1,11 +1,13 @@
 """Write a sampler as a SavedModel, or in the format that a file's name asks for."""
 
+import functools
 from pathlib import Path
 
 import tensorflow as tf
 
 from lalpha_keras import files
 from lalpha_keras.errors import InputError, builtin_shortages, require
+from lalpha_keras.kernels import lone
 from lalpha_keras.sampling import converting
 from lalpha_keras.sampling.drawing import Drawing
 
@@ -46,7 +48,8 @@ def _write_saved_model(sampler: Drawing, path: Path) -> None:
             return tf.identity(labels)
 
     def serve(z: tf.Tensor, labels: tf.Tensor | None = None) -> tf.Tensor:
-        return converting.serve(sampler, z, checked(labels) if classes else None)
+        served = functools.partial(converting.serve, sampler)
+        return lone.with_company(served, z, checked(labels) if classes else None)
 
     def sample(n: tf.Tensor, seed: tf.Tensor, labels: tf.Tensor | None = None) -> tf.Tensor:
         turns = tf.constant([-1]) if labels is None else checked(labels)
