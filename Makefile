@@ -11,7 +11,7 @@ quickstart: $(READY)
 	bin/sample --run=runs/quickstart --n=100 --out=runs/quickstart/digits.png
 
 test: $(READY)
-	$(BIN)/python -m pytest -q -n 2 --dist loadfile
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(READY)
 	$(BIN)/ruff check .

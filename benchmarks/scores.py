@@ -8,14 +8,14 @@ import numpy as np
 from benchmarks.product import noise
 from benchmarks.timing import Table, Workers, against
 
-_INCEPTION_IMAGES, _DIGITS = 32, 10_000
+_INCEPTION_IMAGES, _DIGITS = 400, 10_000
 
 
 def scores(workers: Workers, data: Path) -> Table:
     """Time scores on 10,000 digits a side, once the real features are cached."""
     yield ["Score", "Plain Keras", "Ours"]
     entries = [("scores.keras_inception",), ("scores.inception",)]
-    peer, ours = (1000 * x / _INCEPTION_IMAGES for x in workers.race(entries, rounds=2))
+    peer, ours = (1000 * x / _INCEPTION_IMAGES for x in workers.race(entries, rounds=1))
     yield ["Inception's features, an image", f"{peer:.0f} ms", against(peer, ours, "ms")]
     for number, names in enumerate(["fid", "kid", "precision,recall", "memorisation"]):
         (ours,) = workers.race([("scores.digits", names)], rounds=1, warm=not number)

@@ -5,6 +5,8 @@ from unittest import mock
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")  # Each core has a process of tests.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Most of the tests' programs run a few times, so that optimising them would not pay.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 os.environ["KERAS_BACKEND"] = "tensorflow"
 
 import hypothesis

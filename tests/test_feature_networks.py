@@ -12,7 +12,8 @@ import tensorflow as tf
 from helpers import images, tiny_gan
 
 import lalpha_keras as lk
-from lalpha_keras.metrics import features, tfgan, tfgan_inception
+from lalpha_keras.kernels import fixed
+from lalpha_keras.metrics import extractors, features, tfgan, tfgan_inception
 from lalpha_keras.metrics.examples import Examples
 from lalpha_keras.pretrained import inception, weights
 
@@ -70,6 +71,21 @@ def test_tf_gans_module_is_fetched_once_and_called_as_tf_gan_does(tmp_path, monk
     pooled, logits = lk.metrics.FeatureNetwork("tfgan")(Examples.of(REAL[:4]))
     np.testing.assert_allclose(pooled, np.tile(REAL[:4, 0, 0] / 127.5 - 1, 3), atol=1e-6)
     np.testing.assert_allclose(logits, 9 * pooled[:, :2], atol=1e-5)
+
+
+def test_many_images_go_through_tiles_to_the_same_features(monkeypatch):
+    x = images_in = keras.Input((17, 17, 48))
+    for size, more in ((1, 7), {"padding": "same"}), (3, {}), (3, {"strides": 2}), (1, {}):
+        x = keras.layers.Conv2D(48, size, activation="relu", bias_initializer="uniform", **more)(x)
+    model = keras.Model(images_in, {"features": x})
+    found = extractors.Extractor("own", (17, 17, 48), lambda: model, 1e12)
+    monkeypatch.setattr(extractors, "find", lambda _: found._replace(for_many=fixed.for_inference))
+    levels = np.random.default_rng(0).integers(256, size=(9, 17, 17, 48), dtype=np.uint8)
+    expected = np.reshape(model(levels / 127.5 - 1)["features"], (9, -1))
+    tiled = fixed._programs.cache_info().misses
+    network = lk.metrics.FeatureNetwork("own", batch_size=4)
+    np.testing.assert_allclose(network(Examples.of(levels)).features, expected, atol=1e-5)
+    assert fixed._programs.cache_info().misses >= tiled + 2
 
 
 @pytest.mark.hub

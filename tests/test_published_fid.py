@@ -79,7 +79,7 @@ def test_only_the_published_file_gets_the_plain_name(tmp_path, monkeypatch):
 def test_the_network_gives_each_programs_numbers():
     """The expected values are from each program's own code, with torchvision's weights."""
     levels = np.random.default_rng(0).integers(256, size=(2, 32, 40, 3), dtype=np.uint8)
-    model, signed = inception.build(inception.WEIGHTS.read(), True), levels[:1] / 127.5 - 1
+    model, signed = inception.build(inception.WEIGHTS.read(), True), levels / 127.5 - 1
     for program, expected in [
         (fid_inception.pytorch_fid, [0.6019, 0.0015, 0.0063]),
         (fid_inception.clean_fid, [0.5101, 0.0, 0.0217]),

@@ -1,4 +1,4 @@
-"""Run a pretrained ResNet, whose kernels never change, as constants of the graph.
+"""Run pretrained networks, whose kernels never change, as constants of the graph.
 
 oneDNN rearranges a kernel before each use, unless it is a constant and the convolution runs
 forwards. So each gradient is a forward convolution too, by another constant.
@@ -38,6 +38,38 @@ class FixedResNet(keras.Layer):
         inner = "bfloat16" if dtype == "float32" and machine.has_bfloat16() else dtype
         prepared = tf.cast(self.network.prepared(tf.cast(images, dtype)), inner)
         return [tf.cast(x, dtype) for x in self.network.features(prepared, _convolve)]
+
+
+def for_inference(network: Any) -> Any:
+    """Return a functional model's twin that has no gradients; anything else as it is."""
+    if type(network) is keras.layers.Conv2D and network.activation is keras.activations.relu:
+        return _Tiled(network)
+    if internals.is_functional(network):
+        return keras.models.clone_model(network, clone_function=for_inference)
+    return network
+
+
+class _Tiled(keras.Layer):
+    """A plain convolution with its bias and ReLU, by tiles where those are faster."""
+
+    def __init__(self, layer: keras.layers.Conv2D) -> None:
+        super().__init__(autocast=False, dtype="float32")
+        self.layer, self.built = layer, True
+
+    def compute_output_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        return self.layer.compute_output_shape(shape)
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        layer, coarse = self.layer, self.compute_output_shape(tuple(x.shape))[1:3]
+        axes = map(
+            Axis.as_in_keras, x.shape[1:3], coarse, layer.kernel_size, layer.strides, strict=True
+        )
+        method = choice.choose(*axes, layer.kernel.shape[2:], x.shape[0], False, is_fixed=True)
+        if not isinstance(method, Winograd):
+            return layer(x)
+        with tf.init_scope():
+            factors = method.transformed(tf.convert_to_tensor(layer.kernel.value))
+        return _programs(method, relu=True)[-1](factors, x, layer.bias.value)
 
 
 def fingerprint(model: keras.Model) -> bytes:

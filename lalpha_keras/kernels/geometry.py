@@ -17,6 +17,12 @@ class Axis:
     stride: int
     padding: int
 
+    @classmethod
+    def as_in_keras(cls, fine: int, coarse: int, kernel: int, stride: int) -> Axis:
+        """Return the axis with half of the padding that it needs in front, rounded down."""
+        overhang = max((coarse - 1) * stride + kernel - fine, 0)
+        return cls(fine, coarse, kernel, stride, overhang // 2)
+
     def patch_pixels(self) -> np.ndarray:
         """Return the fine pixel that each (kernel element, coarse pixel) meets."""
         element, output = np.ix_(range(self.kernel), range(self.coarse))

@@ -175,12 +175,8 @@ def _convolve(layer: keras.Layer, x: tf.Tensor, kernel: tf.Tensor, enlarged: boo
         kernel = tf.transpose(kernel, [0, 1, 3, 2])
         kernel = tf.reshape(sums @ tf.reshape(kernel, [9, -1]), [4, 4, *kernel.shape[2:]])
         sizes, strides, up = (sizes[0], [2 * side for side in sizes[0]]), (2, 2), True
-    axes = []
-    for fine, coarse, size, stride in zip(
-        *(sizes[::-1] if up else sizes), kernel.shape[:2], strides, strict=True
-    ):
-        overhang = max((coarse - 1) * stride + size - fine, 0)
-        axes.append(Axis(fine, coarse, size, stride, padding=overhang // 2))
+    fine, coarse = sizes[::-1] if up else sizes
+    axes = list(map(Axis.as_in_keras, fine, coarse, kernel.shape[:2], strides, strict=True))
     # At stride 1 either side can be the fine one, by mirroring. Pick the thinner.
     mirrors = math.prod(strides) == 1 and kernel.shape[3] < kernel.shape[2]
     axes = [axis.mirrored() for axis in axes] if mirrors else axes

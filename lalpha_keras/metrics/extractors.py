@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from lalpha_keras import files, parts
 from lalpha_keras.errors import InputError, first_line, require
+from lalpha_keras.kernels import fixed
 from lalpha_keras.kernels.twin import accelerate
 from lalpha_keras.metrics.catalog import FEATURES, PRETRAINED, PROGRAMS
 from lalpha_keras.pretrained import weights as stored
@@ -34,6 +35,7 @@ class Extractor(NamedTuple):
         flops: What one image costs, where that can outweigh training.
         is_users: Whether it is a user's own, and so must be tried out before it is relied on.
         resize: Brings images of another size to its own.
+        for_many: Turns what `load` gave into what is faster, but takes seconds to compile.
     """
 
     name: str
@@ -42,6 +44,7 @@ class Extractor(NamedTuple):
     flops: float = 0.0
     is_users: bool = False
     resize: Callable[[tf.Tensor, list[Any]], tf.Tensor] = resized
+    for_many: Callable[[Function], Function] = lambda network: network
 
 
 def find(source: Source) -> Extractor:
@@ -84,7 +87,9 @@ def _pretrained(name: str, network: Any, path: files.PathLike) -> Extractor:
     def load() -> Function:
         return network.build(network.WEIGHTS.read(path))
 
-    return Extractor(name, network.INPUT, load, network.FLOPS, resize=network.resize)
+    return Extractor(
+        name, network.INPUT, load, network.FLOPS, False, network.resize, fixed.for_inference
+    )
 
 
 def _from_weights(path: Path, names: list[str]) -> Extractor:

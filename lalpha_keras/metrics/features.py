@@ -5,6 +5,7 @@ import functools
 import hashlib
 import re
 import zipfile
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from lalpha_keras.metrics.examples import Examples
 
 MAX_FEATURES = 8192
 _CACHED_SETS = 32
+_FLOPS_WORTH_COMPILING = 4e12  # About 350 images for Inception.
 # The pixels in a batch: what stays in a processor's cache, or else what keeps a GPU busy.
 _CPU_PIXELS, _GPU_PIXELS, _LARGEST_BATCH = 256_000, 2**23, 1024
 
@@ -52,28 +54,25 @@ class FeatureNetwork:
     """
 
     def __init__(self, model: extractors.Source, batch_size: int | None = None) -> None:
-        self.name, self._input_shape, load, flops, self.is_users, self._resize = extractors.find(
-            model
-        )
-        self.flops = 0.0 if devices.has_gpu() else flops
-        is_for_images = len(self._input_shape) == 3
-        require(is_for_images, "The feature network's input", self._input_shape, "an image")
-        self._load, self._batch_size = functools.cache(load), batch_size
-        self._graph = tf.function(
-            functools.partial(lone.with_company, self._activations), autograph=False
-        )
+        self._found = found = extractors.find(model)
+        self.name, self.is_users, self._batch_size = found.name, found.is_users, batch_size
+        self.flops = 0.0 if devices.has_gpu() else found.flops
+        shape = found.input_shape
+        require(len(shape) == 3, "The feature network's input", shape, "an image")
+        self._load, self._graphs = functools.cache(found.load), functools.cache(self._graph)
 
     def __call__(self, images: Examples) -> Activations:
         """Return the images' float32 activations."""
         with messages.waiting(f"Loading {self.name}"):
-            self._load()  # Outside the graph.
-        side = max(*images.shape[:2], self._input_shape[0] or 0)
+            self._load()
+        side = max(*images.shape[:2], self._found.input_shape[0] or 0)
         suited = min(_GPU_PIXELS // side**2, _LARGEST_BATCH) if devices.has_gpu() else 0
         size = self._batch_size or max(4, _CPU_PIXELS // side**2, suited)
-        rows = []
+        rows, are_many = [], images.count * self.flops >= _FLOPS_WORTH_COMPILING
         with messages.bar(f"Features of {self.name}", images.count, "images") as bar:
             for batch in images.levels(size):
-                rows.append([output.numpy() for output in self._graph(batch)])
+                graph = self._graphs(are_many and len(batch) == size)
+                rows.append([output.numpy() for output in graph(batch)])
                 bar.update(len(batch))
         return Activations(*map(np.concatenate, zip(*rows, strict=True)))
 
@@ -111,21 +110,28 @@ class FeatureNetwork:
                 stale.unlink()
         return features
 
-    def _activations(self, levels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def _graph(self, is_for_many: bool) -> Callable[[np.ndarray], Any]:
+        network = self._found.for_many(self._load()) if is_for_many else self._load()
+        activations = functools.partial(self._activations, network)
+        return tf.function(functools.partial(lone.with_company, activations), autograph=False)
+
+    def _activations(
+        self, network: extractors.Function, levels: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
         images = pixels.rescale(tf.cast(levels, tf.float32), pixels.BYTES, pixels.SIGNED)
-        *wanted_size, wanted_channels = self._input_shape
+        *wanted_size, wanted_channels = self._found.input_shape
         images = images if wanted_channels == 4 else pixels.flattened(images, pixels.SIGNED)
         count, *size, channels = images.shape
         if None not in wanted_size and size != wanted_size:
-            images = self._resize(images, wanted_size)
+            images = self._found.resize(images, wanted_size)
 
         if wanted_channels == 1:
             planes = tf.reshape(tf.transpose(images, [0, 3, 1, 2]), [-1, *images.shape[1:3], 1])
-            features, logits = _named_outputs(self._load()(planes))
+            features, logits = _named_outputs(network(planes))
             return tf.reshape(features, [count, -1]) / channels**0.5, logits
         wanted = wanted_channels or channels
         require(channels in (1, wanted), "The images' channels", channels, f"1 or {wanted}")
-        return _named_outputs(self._load()(tf.tile(images, [1, 1, 1, wanted // channels])))
+        return _named_outputs(network(tf.tile(images, [1, 1, 1, wanted // channels])))
 
 
 @functools.cache

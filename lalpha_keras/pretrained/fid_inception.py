@@ -8,6 +8,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
+import keras
 import numpy as np
 from keras import ops
 from PIL import Image
@@ -46,11 +47,12 @@ class Program:
         planes = ops.matmul(down, ops.matmul(ops.transpose(images, (0, 3, 1, 2)), across.T))
         return ops.clip(ops.transpose(planes, (0, 2, 3, 1)), -1, 1)
 
-    def build(self, weights: Weights) -> Callable[[Any], Any]:
-        """Return the function from 299x299x3 in [-1, 1] to "features" and 1,008 "logits"."""
+    def build(self, weights: Weights) -> keras.Model:
+        """Return the model from 299x299x3 in [-1, 1] to "features" and 1,008 "logits"."""
         unbiased = weights | {"fc.bias": 0 * weights["fc.bias"]}  # As in the first Inception Score.
-        model = inception.build(unbiased, is_of_2015=True)
-        return lambda images: model((images + 1) * (127.5 / self.gray) - 1)
+        images, scale = keras.Input(self.INPUT), 127.5 / self.gray
+        scaled = keras.layers.Rescaling(scale, scale - 1, dtype="float32")(images)
+        return keras.Model(images, inception.build(unbiased, is_of_2015=True)(scaled))
 
 
 def _pytorchs(source: int, target: int) -> np.ndarray:

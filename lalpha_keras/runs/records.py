@@ -49,7 +49,7 @@ class Records(keras.callbacks.Callback):
     ) -> None:
         super().__init__()
         self._folder, self._settings, self._checkpoint = folder, settings, checkpoint
-        self._facts, self._drawn_at = facts, -math.inf
+        self._facts, self._drawn_at = facts, time.monotonic()
         self._names = list(facts["protocols"])
         self._chance_loss = math.nan
         self.health: list[health.Finding] = []
