@@ -3,12 +3,20 @@
 import contextlib
 import functools
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 
 def cores() -> int:
     """Return the number of CPU cores, which a cluster may have set below the machine's."""
     return os.process_cpu_count() or 1
+
+
+def on_one_thread[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+    """Limit BLAS for many small products, each of which would wait for a core that is busy."""
+    import threadpoolctl
+
+    return threadpoolctl.threadpool_limits.wrap(1, "blas")(function)
 
 
 @functools.cache

@@ -1,4 +1,6 @@
 import dataclasses
+import itertools
+import math
 import re
 import subprocess
 import sys
@@ -177,6 +179,15 @@ def test_the_rates_halve_as_often_as_asked():
     assert rates == pytest.approx([0.2, 0.1])
 
 
+def test_each_gradient_is_clipped_before_adam_sees_it():
+    words = "--dataset=ring --width=8 --beta_1=0 --clip_norm=1e-3 --nofast_kernels"
+    gan = assembly.build_gan(parse(*words.split()).resolved(), data := lk.datasets.load("ring"))
+    gan.train_on_batch(data.images[:8])
+    for adam in gan.optimizer.optimizers:
+        gradient = (x.numpy().ravel() for x in adam.variables if x.name.endswith("momentum"))
+        assert math.hypot(*itertools.chain(*gradient)) == pytest.approx(1e-3, rel=1e-4)
+
+
 @pytest.mark.parametrize(
     "given",
     [{"gp": "false"}, {"shifted": None}, {"n_epochs": 1.5}, {"seed": "1"}, {"k": True}, {"k": "2"}],
@@ -220,7 +231,7 @@ def test_shipped_configs_are_valid_and_found_from_anywhere(tmp_path, monkeypatch
     configs = {
         x.stem: parse(f"--flagfile=configs/{x.name}") for x in (ROOT / "configs").glob("*.flags")
     }
-    assert len({settings.resolved().out_dir for settings in configs.values()}) == len(configs) == 22
+    assert len({settings.resolved().out_dir for settings in configs.values()}) == len(configs) == 23
     assert not any(settings.without_effect() for settings in configs.values())
     best = configs["mnist_vanilla_slk"]
     assert (best.k, best.n_epochs, best.seed, best.shifted) == (0.25, 250, 123, True)

@@ -43,10 +43,13 @@ def test_one_image_is_projected():
     assert sampler.project(sampler.sample(1, seed=5), steps=100).errors[0] < 1
 
 
-def test_the_features_of_a_last_lone_image():
-    model = keras.Sequential([keras.Input((4, 4, 1)), Sociable(), layers.Flatten()])
-    found = lk.metrics.FeatureNetwork(model, batch_size=2)(Examples.of(images(3))).features
-    np.testing.assert_allclose(found, images(3).reshape(3, -1) / 127.5 - 1, atol=1e-6)
+def test_a_last_lone_image_keeps_its_features_and_each_channels_logits():
+    flat = layers.Flatten()(Sociable()(plane := keras.Input((4, 4, 1))))
+    network = lk.metrics.FeatureNetwork(keras.Model(plane, [flat, 2 * flat]), batch_size=2)
+    features, logits = network(Examples.of(images(3)))
+    np.testing.assert_allclose(features, images(3).reshape(3, -1) / 127.5 - 1, atol=1e-6)
+    _, of_colour = network(Examples.of(images(3).repeat(3, axis=3)))
+    np.testing.assert_array_equal(of_colour, logits.repeat(3, axis=0))
 
 
 def test_a_last_batch_of_one_trains_by_matrix_products():

@@ -16,8 +16,8 @@ def with_company(function: Callable[..., Any], *batches: tf.Tensor | None) -> An
     count = keras.ops.shape(batches[0])[0]
     if isinstance(count, int) and count != 1:
         return function(*batches)
-    copies = 1 + tf.cast(count == 1, tf.int32)
+    copies = 2 if isinstance(count, int) else 1 + tf.cast(count == 1, tf.int32)
     outputs = function(
         *(x if x is None else tf.tile(x, [copies, *[1] * (x.shape.rank - 1)]) for x in batches)
     )
-    return tf.nest.map_structure(lambda y: y[:count], outputs)
+    return tf.nest.map_structure(lambda y: y[: keras.ops.shape(y)[0] // copies], outputs)

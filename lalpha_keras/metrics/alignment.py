@@ -8,9 +8,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import threadpoolctl
 from numpy.lib.stride_tricks import sliding_window_view
 
+from lalpha_keras import machine
 from lalpha_keras.metrics import thumbnails
 from lalpha_keras.metrics.examples import Examples
 
@@ -34,8 +34,7 @@ class Matches(NamedTuple):
     indices: np.ndarray
 
 
-# Its many small products gain nothing from threads, and wait for one whose core is busy.
-@threadpoolctl.threadpool_limits.wrap(1, "blas")
+@machine.on_one_thread
 def search(real: Examples, images: Examples, are_real: bool = False) -> Matches:
     """Return each image's nearest real images, in flat memory and linear time.
 

@@ -131,4 +131,5 @@ def _optimizer(
     if settings.lr_half_life:
         updates = settings.lr_half_life * updates_per_step
         rate = keras.optimizers.schedules.ExponentialDecay(rate, updates, 0.5)
-    return pkgutil.resolve_name(kind.name)(rate, settings.beta_1, settings.beta_2, settings.epsilon)
+    adam = settings.beta_1, settings.beta_2, settings.epsilon
+    return pkgutil.resolve_name(kind.name)(rate, *adam, global_clipnorm=settings.clip_norm)

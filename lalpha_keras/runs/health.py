@@ -158,7 +158,9 @@ def _steadying(run: Course) -> list[str]:
     settings = run.settings
     saturates = settings["gan_type"] == "alpha" and not settings["non_saturating"]
     penalty = "a higher --gp_coef" if settings["gp"] else "--gp"
-    return ["--non_saturating"] * (saturates and not settings["g_loss"]) + [penalty]
+    is_steep = settings["alpha_d"] < 1 and not settings["clip_norm"]
+    form = ["--non_saturating"] * (saturates and not settings["g_loss"])
+    return ["--clip_norm=10"] * is_steep + form + [penalty]
 
 
 def _augmenting(run: Course) -> list[str]:

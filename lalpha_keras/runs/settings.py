@@ -216,6 +216,9 @@ class Settings(families.FamilyFlags):
     beta_1: float | None = _training(None, "Adam's β₁; by default the networks'.", DECAY)
     beta_2: float | None = _training(None, "Adam's β₂; by default the networks'.", DECAY)
     epsilon: float | None = _training(None, "Adam's ε; by default the networks'.", POSITIVE)
+    clip_norm: float | None = _training(
+        None, "Shrink each network's gradient to this length where it is longer.", POSITIVE
+    )
     seed: int = _training(42, "Fixes the weights, latents, dropout and data order.", SEED)
 
     average: float | None = _option(
@@ -260,7 +263,8 @@ class Settings(families.FamilyFlags):
     )
     max_copies: float | None = _scores(
         None,
-        "Keep no generator whose memorisation is above this. By default 0.03 for projected.",
+        "Pass over epochs whose memorisation is above this, unless all are. By default 0.03 for "
+        "projected.",
         FRACTION,
     )
     score_at_end: bool | None = _scores(

@@ -15,6 +15,7 @@ from keras import layers, ops
 
 from lalpha_keras import files, internals, pixels
 from lalpha_keras.errors import InputError, first_line
+from lalpha_keras.kernels import lone
 from lalpha_keras.sampling.drawing import Drawing
 
 type Runtime = Callable[[dict[str, np.ndarray]], np.ndarray]
@@ -102,7 +103,8 @@ def _check(runtime: Runtime, served: Any, sampler: Drawing) -> None:
             inputs["labels"] = random.integers(sampler.classes, size=count, dtype="int32")
         found = runtime(inputs)
         with sampler.seeded_layers(0, 0):
-            expected = served(**inputs)[_OUTPUT].numpy()
+            expected = lone.with_company(served, *map(tf.constant, inputs.values()))
+            expected = expected[_OUTPUT].numpy()
         is_image = pixels.is_image(sampler.shape)
         level = (np.ptp(sampler.value_range) if is_image else np.abs(expected).max(0)) / 255
         is_near = (np.abs(found - expected) <= level).reshape(count, -1).all(axis=1)

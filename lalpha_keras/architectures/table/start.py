@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lalpha_keras import machine
 from lalpha_keras.architectures.table import mixture
 from lalpha_keras.architectures.table.codes import Codes
 from lalpha_keras.architectures.table.margins import Line, Margin
@@ -35,6 +36,7 @@ class Start(NamedTuple):
     reach: float
 
 
+@machine.on_one_thread
 def fit(points: np.ndarray, labels: np.ndarray | None, classes: int) -> Start:
     """Return the start for a table, whose rows have labels if there are classes."""
     labels = labels if classes and labels is not None else np.zeros(len(points), int)
