@@ -78,6 +78,7 @@ def test_other_real_data_is_read_as_the_runs_was(tmp_path, sides):
     )
     run = RunFolder(tmp_path / "run")
     quick = {"n_epochs": 1, "steps_per_epoch": 1, "batch_size": 4, "num_images": 4, "width": 4}
+    quick |= {"architecture": "dcgan", "fast_kernels": False}
     settings = runs.Settings(dataset=own, out_dir=str(run.path), metrics="paper_fid", **quick)
     runs.train(settings)
     expected = levels(HOTTER[:, ::4, ::4, None].clip(0, 4095) / 4095)

@@ -134,6 +134,7 @@ def test_a_run_within_its_data_leaves_the_data_alone(tmp_path, monkeypatch, caps
     for index in range(4):
         Image.new("L", (16, 16), index * 60).save(f"{index}.png")
     words = "--dataset=. --width=2 --nofast_kernels --metrics=paper_fid --num_images=4 --out_dir=r"
+    words += " --architecture=tuned"
     saves, save = [], keras.saving.save_model
     monkeypatch.setattr(keras.saving, "save_model", lambda *x: saves.append(save(*x)))
     assert train.main([*words.split(), "--n_epochs=40"]) == 0

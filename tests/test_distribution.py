@@ -116,6 +116,7 @@ def test_two_processes_in_a_users_scope_end_equal_and_only_the_chief_writes(tmp_
 
 def test_the_command_stops_and_resumes_on_two_workers_from_the_chiefs_folder(tmp_path):
     flags = "--dataset=ring --steps_per_epoch=3 --eval_every=99 --metrics=modes --out_dir=run"
+    flags += " --width=16"
     code = "import sys; from lalpha_keras.cli import train; sys.exit(train.main())"
     words = [*flags.split(), "--strategy=multi_worker"]
     processes = list(two_workers(tmp_path, code, *words, "--n_epochs=999"))

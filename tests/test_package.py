@@ -142,6 +142,7 @@ def test_the_wheel_trains_and_samples_outside_the_checkout(tmp_path):
     shutil.rmtree(source)
     assert (site / "lalpha_keras/configs/quickstart.flags").is_file()
     brief = "--n_epochs=1", "--steps_per_epoch=1", "--num_images=20", "--out_dir=run"
+    brief += ("--nofast_kernels",)
     assert '"digits"' in run(
         site / "bin/lalpha-train", "--flagfile=configs/quickstart.flags", *brief
     )

@@ -30,6 +30,7 @@ def flags(mnist_dir):
     """Two steps an epoch, of three in a pass, so that resuming starts inside a pass."""
     fixed = "--architecture=small --latent_size=8 --batch_size=40 --steps_per_epoch=2"
     scores = "--num_images=30 --metrics=paper_fid --eval_every=2"
+    fixed += " --width=4"
     return [f"--data_dir={mnist_dir}", *fixed.split(), *scores.split(), f"--n_epochs={EPOCHS}"]
 
 

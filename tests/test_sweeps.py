@@ -107,6 +107,7 @@ def test_a_dry_run_lists_and_estimates_without_data_or_files(tmp_path, capsys):
 def test_failures_harm_no_other_trial_and_a_rerun_does_what_is_missing(tmp_path, capsys):
     (tmp_path / "own.py").write_text(OWN_LOSS)
     words = [*BRIEF, "--nonon_saturating", "--out_dir=grid", "--workers=2", "--seeds=1"]
+    words.append("--width=16")
     assert sweep.main([*words, "--vary=g_loss=own:Own('kill'),own:Own('nan'),"]) == 1
     out, error = capsys.readouterr()
     assert json.loads(out).items() >= {"crashed": 1, "collapsed": 1, "finished": 1}.items()

@@ -84,7 +84,7 @@ def test_a_feature_network_sees_no_hidden_colour(channels):
 
 def test_a_run_that_began_on_white_goes_on_there(tmp_path, monkeypatch):
     gray = folder(tmp_path / "data", SPRITES[..., 2:])
-    settings = small(gray, tmp_path / "base/seed=42")  # Where a sweep puts it.
+    settings = small(gray, tmp_path / "base/seed=42", fast_kernels=False)  # As in a sweep.
     with monkeypatch.context() as earlier:
         earlier.setattr(transparency, "is_kept", lambda *_: False)
         earlier.setenv("LALPHA_CACHE", str(tmp_path / "cache"))

@@ -153,7 +153,7 @@ def test_a_run_holds_out_the_same_rows_for_every_command(tmp_path, monkeypatch, 
     for name in "rows.npz", "moved.npz":
         np.savez(name, x=data.images[:, :3], y=data.labels)
     train = "train --dataset=rows.npz --architecture=ring --width=8 --n_epochs=1 --out_dir=run "
-    train += "--num_images=50 --steps_per_epoch=1 --metrics=fid,usefulness "
+    train += "--num_images=50 --steps_per_epoch=1 --metrics=fid,usefulness --nofast_kernels "
     assert "--conditional" in command(f"{train} --holdout=0.2", capsys, 2).err
     assert "--holdout set aside" in command(f"{train} --conditional", capsys, 2).err
     command(f"{train} --conditional --holdout=0.2", capsys)
