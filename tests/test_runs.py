@@ -183,7 +183,7 @@ def test_a_full_disk_leaves_the_checkpoint_whole(flags, copy):
     error = python(
         "import resource, sys\n"
         "from lalpha_keras.cli import train\n"
-        "resource.setrlimit(resource.RLIMIT_FSIZE, (5_000_000, 5_000_000))\n"
+        f"resource.setrlimit(resource.RLIMIT_FSIZE, [{len(before) // 2}] * 2)\n"
         "sys.stderr = sys.stdout\n"
         "assert train.main() == 1",
         *(*flags, f"--out_dir={copy}", "--n_epochs=7"),
