@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from lalpha_keras import internals
+from lalpha_keras import internals, pixels
 from lalpha_keras.cli import command
 from lalpha_keras.runs import run
 from lalpha_keras.runs.reuse import Reuse
@@ -28,7 +28,8 @@ _HEADINGS = (
 def step(gan: Any, real: np.ndarray) -> list[float]:
     """Take one, and return D's extreme logits before it, and its gradient and Adam's state."""
     z = np.random.default_rng(gan.steps.numpy()).normal(size=(len(real), *gan.sampler.latent_shape))
-    logits = gan.logits(real / 127.5 - 1), gan.logits(gan.generator(z))
+    floats = pixels.rescale(real.astype(float), pixels.BYTES, pixels.SIGNED)
+    logits = gan.logits(floats), gan.logits(gan.generator(z))
     gan.train_on_batch(real)
     adam = gan.d_optimizer
     pairs = (internals.adam_moments(adam, x) for x in gan.discriminator.trainable_weights)

@@ -88,6 +88,7 @@ class Drawing:
             inputs = inspection.with_labels(z, labels, self.classes)
             return tf.cast(network(inputs, training=False), tf.float32)
 
+        # A graph for any batch size may be converted for another runtime, and so stays plain.
         return lone.with_company(floats, z, labels) if z.shape[0] else floats(z, labels)
 
     def _decode(self, seed: Any, index: Any, z: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:

@@ -48,8 +48,8 @@ def _write_saved_model(sampler: Drawing, path: Path) -> None:
             return tf.identity(labels)
 
     def serve(z: tf.Tensor, labels: tf.Tensor | None = None) -> tf.Tensor:
-        served = functools.partial(converting.serve, sampler)
-        return lone.with_company(served, z, checked(labels) if classes else None)
+        floats = functools.partial(converting.serve, sampler)
+        return lone.with_company(floats, z, checked(labels) if classes else None)
 
     def sample(n: tf.Tensor, seed: tf.Tensor, labels: tf.Tensor | None = None) -> tf.Tensor:
         turns = tf.constant([-1]) if labels is None else checked(labels)
