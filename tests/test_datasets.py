@@ -118,6 +118,11 @@ def test_the_ring_has_the_papers_moments():
     assert data.fingerprint() == lk.datasets.load("ring").fingerprint()
 
 
+def test_each_mode_of_the_uneven_ring_has_half_the_points_of_the_last():
+    counts = np.bincount(lk.datasets.load("ring-uneven").labels)
+    assert counts[1:] / counts[:-1] == pytest.approx([0.5] * 7, abs=0.1)
+
+
 def test_built_in_data_has_classes_and_its_own_shape(mnist_dir, capsys):
     assert lk.datasets.load("mnist", mnist_dir, (28, 28), channels=1).classes == tuple("0123456789")
     assert lk.datasets.load("ring").classes == tuple("01234567")

@@ -113,7 +113,10 @@ def test_ring_modes():
     fake = np.concatenate([ring.MEANS[:2] * 1.029, ring.MEANS[:1] * 1.031, ring.MEANS[2:3] * 9])
     shares = np.array([3, 2, 2, 1, 1, 1, 1, 1]) / 12
     expected = {"modes": 2, "in_mode": 0.5, "mode_kl": np.log(1 / 8 / shares).mean()}
-    assert lk.metrics.ring_modes(real, fake) == pytest.approx(expected)
+    assert lk.metrics.ring_modes(real, fake) == pytest.approx(expected | {"mode_fill": 2 / 8})
+    # Of the real points 1/2, 1/4 and 1/4 lie in three modes, and nothing is due to the rest.
+    uneven = lk.metrics.ring_modes(ring.MEANS[[0, 0, 1, 2]], ring.MEANS[[0] * 7 + [1]])
+    assert uneven["mode_fill"] == pytest.approx((1 + 0.5 + 0 + 5) / 8)
     points = lk.datasets.load("ring").images
     assert lk.metrics.ring_modes(points, points)["in_mode"] == pytest.approx(
         1 - np.exp(-4.5), abs=2e-3

@@ -86,5 +86,10 @@ BUILT_IN = {
         lambda folder, side, seed: _sources.ring_points(seed),
         {"architecture": "ring", "n_epochs": 400, "metrics": "modes,in_mode,mode_kl"},
     ),
+    "ring-uneven": BuiltIn(
+        (50_000, 2),
+        lambda folder, side, seed: _sources.ring_points(seed, uneven=True),
+        {"architecture": "ring", "n_epochs": 400, "metrics": "mode_fill,modes,in_mode"},
+    ),
 }
 NAMES = tuple(BUILT_IN)

@@ -90,9 +90,9 @@ def stacks(digits: Dataset, size: int, seed: int) -> Dataset:
     return Dataset(images, np.take(digits.labels, picks) @ [100, 10, 1], classes)  # type: ignore[arg-type]
 
 
-def ring_points(seed: int) -> Dataset:
+def ring_points(seed: int, uneven: bool = False) -> Dataset:
     """Return the ring, with the Gaussian that each point came from as its class."""
-    return Dataset(*ring.sample(seed))
+    return Dataset(*ring.sample(seed, uneven))
 
 
 def _download(name: str, split: str) -> tuple[np.ndarray, np.ndarray]:

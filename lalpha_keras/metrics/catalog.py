@@ -232,6 +232,10 @@ class InMode(Modes):
         return shape == (2,)
 
 
+class ModeFill(InMode):
+    """How full the ring's modes are, with each counting alike however rare it is."""
+
+
 class ModeKL(Modes):
     """KL(real ‖ generated) over the modes."""
 
@@ -244,7 +248,8 @@ def _warn_of_no_modes(real: Side) -> None:
 
 
 _SCORES = (
-    *(FID, KID, InceptionScore, Precision, Recall, PaperFID, Memorisation, Modes, InMode, ModeKL),
+    *(FID, KID, InceptionScore, Precision, Recall, PaperFID, Memorisation),
+    *(Modes, InMode, ModeFill, ModeKL),
     *(TableError, SpreadError, CorrelationError, ColumnError, Detection, Usefulness),
 )
 METRICS = parts.Catalog[Score](
