@@ -399,6 +399,13 @@ class Resolved(Settings):
         """`augment` as `LAlphaGAN` takes it."""
         return "" if self.augment in (None, "none") else str(self.augment)
 
+    def compiled(self) -> dict[str, Any]:
+        """Return the settings that two runs must share for one to use the other's compiled step."""
+        states = ["seed", "out_dir", "n_epochs", "lr_decay_steps"]
+        if not self.lr_half_life:  # A schedule is compiled into the step.
+            states += "gen_lr", "dis_lr"
+        return self.saved_form() | dict.fromkeys(states)
+
     def folder_name(self) -> str:
         """Name the data, the networks, the losses and the seed."""
         own = [f"{who}-{spec}" for who, spec in [("d", self.d_loss), ("g", self.g_loss)] if spec]

@@ -99,10 +99,7 @@ class Training:
         """Return an earlier run's GAN in the state of this one, if its steps are the same."""
         if parts.parse(self.settings.architecture):  # It may depend on the seed beyond its weights.
             return gan
-        states = ["seed", "out_dir", "n_epochs", "lr_decay_steps"]
-        if not self.settings.lr_half_life:  # A schedule is compiled into the step.
-            states += "gen_lr", "dis_lr"
-        key = self.settings.saved_form() | dict.fromkeys(states) | known | self.settings.code()
+        key = self.settings.compiled() | known | self.settings.code()
         if (earlier := reuse.latest("gan", key, lambda: gan)) is not gan:
             earlier.copy_state(gan)
         return earlier

@@ -20,6 +20,7 @@ from lalpha_keras.runs.settings import Resolved, Settings, warn_of_unread
 
 type Axis = Sequence[Mapping[str, Any]]
 MAX_TRIALS = 100_000
+ENDED = frozenset({"finished", "collapsed"})  # The statuses of a trial that is not tried again.
 
 
 class Trial(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 
 from lalpha_keras import devices
 from lalpha_keras.machine import cores
-from lalpha_keras.sweeps.grid import Trial
+from lalpha_keras.sweeps.grid import ENDED, Trial
 from lalpha_keras.sweeps.worker import Reply, Worker
 
 # TensorFlow never gives all its memory back. By this age a fresh start costs next to nothing.
@@ -55,7 +55,7 @@ class Local:
                     waiting = [x for x in waiting if x.combination != worker.trial.combination]
                     yield from ((trial, reply) for trial in alike)
                 is_young = time.monotonic() - worker.started < _RETIREMENT_SECONDS
-                if not (waiting and is_young and reply["status"] in ("finished", "collapsed")):
+                if not (waiting and is_young and reply["status"] in ENDED):
                     workers.remove(worker)
                     worker.close()
                     if not waiting:
@@ -69,12 +69,12 @@ class Local:
 
 
 def _pick(waiting: list[Trial], worker: Worker, workers: list[Worker]) -> Trial:
-    """Take another seed of the worker's setting, which is compiled, or else a setting to itself."""
-    owners = {x.trial.combination: x for x in (*workers, worker) if x.trial}
+    """Take a trial whose step the worker has compiled, or else one that no other worker has."""
+    compiled = {x: x.trial.settings.compiled() for x in (*workers, worker) if x.trial}
 
     def rank(index: int) -> int:
-        owner = owners.get(waiting[index].combination)
-        return 0 if owner is worker else 1 if owner is None else 2
+        step = waiting[index].settings.compiled()
+        return 0 if step == compiled.get(worker) else 2 if step in compiled.values() else 1
 
     return waiting.pop(min(range(min(len(waiting), 1000)), key=rank))
 

@@ -24,7 +24,7 @@ from lalpha_keras import runs
 from lalpha_keras.errors import InputError, first_line
 from lalpha_keras.runs.reuse import Reuse
 from lalpha_keras.startup import thread_limits
-from lalpha_keras.sweeps.grid import Trial
+from lalpha_keras.sweeps.grid import ENDED, Trial
 
 type Reply = dict[str, Any]
 
@@ -106,7 +106,7 @@ def serve() -> None:
         reply = _answer(json.loads(line), reuse)
         with contextlib.suppress(BrokenPipeError):
             print(json.dumps(reply), file=replies)
-        if reply["status"] not in ("finished", "collapsed"):
+        if reply["status"] not in ENDED:
             break  # Whatever went wrong shall not reach the next trial.
     os._exit(0)
 
