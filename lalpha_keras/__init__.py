@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from lalpha_keras import (
         callbacks,
         datasets,
+        league,
         losses,
         metrics,
         networks,
@@ -38,6 +39,7 @@ __all__ = [
     "Muon",
     "callbacks",
     "datasets",
+    "league",
     "losses",
     "metrics",
     "networks",

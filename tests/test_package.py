@@ -22,6 +22,7 @@ LEVELS = [
     {"callbacks"},
     {"runs"},
     {"sweeps", "reports"},
+    {"league"},
     {"cli"},
 ]
 MODULES = {
@@ -86,8 +87,9 @@ def test_only_the_commands_print():
 def test_help_and_refusals_do_not_load_tensorflow():
     python(
         "import sys\n"
-        "from lalpha_keras.cli import evaluate, export, project, report, sample, sweep, train\n"
-        "for x in evaluate, export, project, report, sample, sweep, train:\n"
+        "from lalpha_keras.cli import evaluate, export, league, project, report, sample, sweep\n"
+        "from lalpha_keras.cli import train\n"
+        "for x in evaluate, export, league, project, report, sample, sweep, train:\n"
         "    assert x.main(['--help']) == 0\n"
         "assert train.main(['--k=-1']) == sample.main(['--run=absent']) == 2\n"
         "assert not {'tensorflow', 'keras', 'numpy'} & set(sys.modules)"

@@ -9,28 +9,21 @@ sweep --non_saturating --vary=alpha_d:alpha_g=1:1,2:2 --vary=gp=false,true --exe
 import dataclasses
 import json
 import re
-import signal
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from lalpha_keras import parts, runs, sweeps
-from lalpha_keras.cli import command, flag_files
-from lalpha_keras.declare import Check, between, one_of, setting
+from lalpha_keras.cli import command, executors, flag_files
+from lalpha_keras.declare import setting
 from lalpha_keras.errors import require
 from lalpha_keras.runs.reuse import Reuse
-from lalpha_keras.sweeps.grid import MAX_TRIALS
-
-_SEEDS = Check(
-    lambda value: bool(re.fullmatch(r"\d+(-\d+)?(, ?\d+(-\d+)?)*", value)),
-    "numbers or ranges joined by commas, as 1-5,123",
-)
+from lalpha_keras.sweeps.grid import Axis
 
 
 @dataclasses.dataclass(frozen=True)
-class Options(runs.Settings):
-    """What the trials share, what varies, and where they run."""
+class Grid(runs.Settings):
+    """What the trials share, and what varies."""
 
     out_dir: str | None = setting("Sweep", None, "The sweep's folder; by default under runs/.")
     vary: tuple[str, ...] = setting(
@@ -39,15 +32,19 @@ class Options(runs.Settings):
         "NAME=V1,V2; repeat it for a grid. NAME1:NAME2=V1:W1,V2:W2 varies settings together. An "
         "empty value is the shared one, and [brackets] keep a value's commas and colons.",
     )
-    seeds: str | None = setting("Sweep", None, "As 1-5,123; by default --seed.", _SEEDS)
-    executor: str = setting("Sweep", "local", "Where trials run.", one_of("local", "slurm"))
-    workers: int | None = setting(
-        "Sweep", None, "Trials at once; by default one for each GPU or core.", between(1, 10_000)
-    )
-    slurm_minutes: int = setting("Sweep", 240, "A job's time limit.", between(1, 10**6))
-    slurm: tuple[str, ...] = setting("Sweep", (), "An sbatch option, as partition=gpu; repeatable.")
-    wait: bool = setting("Sweep", True, "Wait for Slurm's jobs.")
+    seeds: str | None = setting("Sweep", None, "As 1-5,123; by default --seed.", executors.SEEDS)
     dry_run: bool = setting("Sweep", False, "List the trials and estimate the time.")
+
+    def contents(self) -> tuple[runs.Settings, list[Axis], list[int]]:
+        """Return the shared settings, the axes and the seeds."""
+        base = runs.Settings.from_saved_form(self.saved_form())
+        seeds = executors.seeds(self.seeds or str(base.seed))
+        return base, [_axis(text, base) for text in self.vary], seeds
+
+
+@dataclasses.dataclass(frozen=True)
+class Options(executors.Where, Grid):
+    """The trials, and where they run."""
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -57,49 +54,20 @@ def main(words: Sequence[str] | None = None) -> int:
 
 def plan(options: Options, reuse: Reuse | None = None) -> list[sweeps.Trial]:
     """Return the trials that the flags describe."""
-    base = runs.Settings.from_saved_form(options.saved_form())
-    axes = [_axis(text, base) for text in options.vary]
-    root = options.out_dir or f"runs/sweep_{Path(base.dataset).stem}"
-    return sweeps.plan(base, axes, _seeds(options.seeds or str(base.seed)), root, reuse)
+    root = options.out_dir or f"runs/sweep_{Path(options.dataset).stem}"
+    return sweeps.plan(*options.contents(), root, reuse)
 
 
 def _sweep(options: Options) -> int:
     reuse = Reuse()
-    trials, executor = plan(options, reuse), _executor(options)
+    trials, executor = plan(options, reuse), options.chosen_executor()
     if options.dry_run:
         print(sweeps.describe(trials, executor))
         return 0
-    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
+    with executors.stopping_cleanly():
         counts = sweeps.run(trials, executor, reuse)
-    finally:
-        signal.signal(signal.SIGTERM, usual)
     print(json.dumps({"sweep": str(trials[0].root), "trials": len(trials), **counts}))
-    if failures := counts.keys() - {"finished", "collapsed", "queued"}:
-        logs = trials[0].root / "logs"
-        print(f"Some trials did not end; see {logs}. The same command retries.", file=sys.stderr)
-        return command.EXIT_BAD_INPUT if failures == {"refused"} else command.EXIT_SYSTEM_ERROR
-    return 0
-
-
-def _executor(options: Options) -> sweeps.Local | sweeps.Slurm:
-    if options.executor == "local":
-        return sweeps.Local(options.workers)
-    extra: dict[str, str | bool] = {}
-    for text in options.slurm:
-        is_option = re.fullmatch(r"-*[a-z][\w-]*(=.*)?", text)
-        require(is_option, "--slurm", text, "an sbatch option on one line, as partition=gpu")
-        name, has_value, value = text.lstrip("-").partition("=")
-        require(name != "time", "--slurm", text, "another option; the limit is --slurm_minutes")
-        extra[name.replace("-", "_")] = value if has_value else True
-    return sweeps.Slurm(options.workers, options.slurm_minutes, extra, options.wait)
-
-
-def _seeds(text: str) -> list[int]:
-    spans = [range(int(x.split("-")[0]), int(x.split("-")[-1]) + 1) for x in text.split(",")]
-    is_valid = all(spans) and sum(x.stop - x.start for x in spans) <= MAX_TRIALS
-    require(is_valid, "--seeds", text, f"rising ranges, of at most {MAX_TRIALS:,} seeds")
-    return list(dict.fromkeys(seed for span in spans for seed in span))
+    return executors.exit_status(counts, trials[0].root)
 
 
 def _axis(text: str, base: runs.Settings) -> list[dict[str, Any]]:

@@ -69,7 +69,7 @@ def table(section: Section, chosen: list[Group]) -> Table:
     unseen = count * (len(section.groups) - 2) // 2 * is_leader
     adjusted = statistics.holm(found + [1.0] * unseen)[: len(rows)]
     for row, p, gain in zip(rows, adjusted, gains, strict=True):
-        row += p, _verdict(p, *gain)
+        row += p, verdict(p, *gain)
     columns = [Column(title, "text") for title in ("Setting", "Baseline", "Measure")]
     columns += [Column("Pairs", "count"), Column("Difference"), tables.interval()]
     columns += [Column("p", "small"), Column("Holm's p", "small"), Column("Verdict", "text")]
@@ -85,10 +85,10 @@ def conclusions(compared: Table) -> list[str]:
     rows = [row.cells for row in compared.rows if row.cells[2] == compared.rows[0].cells[2]]
     sentences = []
     for alike in split(rows, lambda cells: (cells[1], cells[-1])):
-        _, base, measure, *_, verdict = alike[0]
+        _, base, measure, *_, found = alike[0]
         others = "each of " * bool(alike[1:]) + ", ".join(f"“{cells[0]}”" for cells in alike)
-        text = _CONCLUSIONS[verdict].format(base=f"“{base}”", others=others)
-        if verdict == _UNCLEAR and any(cells[-3] < 1 - statistics.LEVEL for cells in alike):
+        text = _CONCLUSIONS[found].format(base=f"“{base}”", others=others)
+        if found == _UNCLEAR and any(cells[-3] < 1 - statistics.LEVEL for cells in alike):
             text += ", given the number of comparisons"
         sentences.append(f"By the {measure[0].lower()}{measure[1:]}, {text}.")
     return sentences
@@ -107,7 +107,8 @@ def _difference(
     return len(gaps), statistics.mean(gaps), statistics.paired_t(gaps)
 
 
-def _verdict(p: float, gap: float, direction: int) -> str:
+def verdict(p: float, gap: float, direction: int) -> str:
+    """Say in a word or three what a difference with this p-value amounts to."""
     if math.isnan(p):
         return _TOO_FEW
     if p >= 1 - statistics.LEVEL:

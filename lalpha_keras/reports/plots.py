@@ -99,8 +99,7 @@ def _frame(axes: Any, means: np.ndarray) -> None:
     low, high = means.min(), means.max()
     if low > 0 and high > 20 * low:
         axes.set(ylim=(low / 1.4, high * 1.4), yscale="log")
-        axes.yaxis.set_major_formatter(ticker.FormatStrFormatter("%g"))
-        axes.yaxis.set_minor_formatter(ticker.NullFormatter())
+        plain_numbers(axes.yaxis)
     elif high > low:
         axes.set_ylim(low - 0.15 * (high - low), high + 0.15 * (high - low))
 
@@ -115,14 +114,27 @@ def _text(text: str, width: int) -> str:
 
 
 @contextlib.contextmanager
-def _plot(
-    plots: list[Plot], titles: list[str], across: str, labels: Sequence[str]
-) -> Iterator[list[Any]]:
-    """Yield a panel for each title, to draw a line for each label in; then add it to `plots`."""
+def styled() -> Iterator[None]:
+    """Draw in the reports' style, in which users' names stay plain text."""
     style = {"text.parse_math": False, "font.size": 9, "axes.grid": True, "grid.alpha": 0.3}
     style |= {"axes.spines.top": False, "axes.spines.right": False}
     with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        yield
+
+
+def plain_numbers(axis: Any) -> None:
+    """Label a logarithmic axis without powers of ten, which `styled` would not typeset."""
+    axis.set_major_formatter(ticker.FormatStrFormatter("%g"))
+    axis.set_minor_formatter(ticker.NullFormatter())
+
+
+@contextlib.contextmanager
+def _plot(
+    plots: list[Plot], titles: list[str], across: str, labels: Sequence[str]
+) -> Iterator[list[Any]]:
+    """Yield a panel for each title, to draw a line for each label in; then add it to `plots`."""
+    with styled():
         rows = math.ceil(len(titles) / _PANELS)
         columns, texts = math.ceil(len(titles) / rows), [_text(label, 44) for label in labels]
         height = max(2.9 * rows, 0.3 + 0.2 * sum(text.count("\n") + 1 for text in texts))

@@ -107,6 +107,16 @@ def shared_by_seeds(settings: Settings) -> Values:
     return {name: value for name, value in values.items() if name in kept}
 
 
+def read(name: str, path: Path) -> Run:
+    """Return the run in a folder, or refuse one that is damaged."""
+    try:
+        return Run(name, RunFolder(path))
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+        raise InputError(f"summary.json is damaged: {error!r}.") from error
+
+
 def find(root: Path) -> tuple[list[Run], list[Problem]]:
     """Return the runs at any depth under a folder, and what could not be read."""
     require(root.is_dir(), "--runs", str(root), "a folder")
@@ -117,11 +127,9 @@ def find(root: Path) -> tuple[list[Run], list[Problem]]:
     for path in messages.bar("Reading", len(paths), "runs", paths):
         name = path.relative_to(root).as_posix()
         try:
-            run = Run(name, RunFolder(path.absolute()))
+            run = read(name, path.absolute())
         except (InputError, OSError) as error:
             problems.append(Problem(name, str(error).replace(f"{path.absolute()}{os.sep}", "")))
-        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
-            problems.append(Problem(name, f"summary.json is damaged: {error!r}."))
         else:
             runs.append(run)
             lacking = ", ".join(x for x in run.scores if math.isnan(run.last(x)))

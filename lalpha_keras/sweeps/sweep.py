@@ -25,7 +25,7 @@ def run(
     trials: Sequence[Trial], executor: Local | Slurm | None = None, reuse: Reuse | None = None
 ) -> dict[str, int]:
     """Train what is not done yet, and return how many trials have each status."""
-    _check_data(trials, reuse or Reuse())
+    check_data(trials, reuse or Reuse())
     missing = [trial for trial in trials if not trial.is_done()]
     statuses = {trial.name: "queued" for trial in missing}
     _logger.info(f"{len(trials)} trials, {len(missing)} of them to do.")
@@ -66,7 +66,7 @@ def describe(trials: Sequence[Trial], executor: Local | Slurm | None = None) -> 
     return "\n".join(lines)
 
 
-def _check_data(trials: Sequence[Trial], reuse: Reuse) -> None:
+def check_data(trials: Sequence[Trial], reuse: Reuse) -> None:
     """Load each data set here first, so that it is fetched once and a fault is reported once."""
     for trial in trials:
         examples, conditional = data.load(trial.settings, reuse), trial.settings.conditional
