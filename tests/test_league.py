@@ -59,7 +59,7 @@ def finish(trial, score):
 
 
 def standings(task):
-    with open("out/standings.csv", encoding="utf-8") as file:  # noqa: PTH123
+    with open("out/report/standings.csv", encoding="utf-8") as file:  # noqa: PTH123
         return {x["Entrant"]: x for x in csv.DictReader(file) if x["Task"] == task}
 
 
@@ -88,7 +88,7 @@ def test_each_entrant_plays_its_best_rate_and_the_best_go_on_with_the_baseline(s
     assert found == pytest.approx([ours.mean(), low, high], abs=6e-4)
     verdicts = [x["Verdict"] for x in (heat["ordinary"], heat["hinge"], final["hinge"])]
     assert verdicts == ["baseline", "better", "better"]
-    with Image.open("out/league.png") as picture:
+    with Image.open("out/report/league.png") as picture:
         assert picture.width > 500
 
     assert len(played) == (4 + 3) * (6 + 3)
@@ -106,15 +106,40 @@ def test_collapses_count_against_a_rate_and_as_failures(script, tmp_path):
     script(outcome)
     assert league.main([*FEW, "--entrants=ordinary,hinge"]) == 0
     ordinary, hinge = standings("heat").values()
-    assert (ordinary["Mean"], ordinary["Failed %"]) == ("0.510", "33.3")
+    assert [ordinary[x] for x in ("Mean", "Collapsed", "Failed %")] == ["0.510", "1", "33.3"]
     assert (hinge["Mean"], hinge["Failed %"], hinge["Verdict"]) == ("", "100.0", "too few pairs")
-    assert "| hinge |" in (tmp_path / "out/league.md").read_text(encoding="utf-8")
+    assert "0.990" not in (tmp_path / "out/report/league.md").read_text(encoding="utf-8")
+
+
+def test_a_few_survivors_neither_win_nor_set_the_bar(script):
+    def outcome(entrant, settings):
+        if entrant == "hinge" and 3 < settings.seed < 100:
+            return "collapsed"
+        return (1 if entrant == "hinge" else 9) + settings.seed**2 * len(entrant) / 1e7
+
+    script(outcome)
+    assert (
+        league.main([*FEW, "--heats=final.flags", "--entrants=ordinary,hinge", "--seeds=1-5"]) == 0
+    )
+    ordinary, hinge = standings("final").values()
+    assert float(hinge["Holm's p"]) < 0.001 and hinge["Verdict"] == "unclear"
+    assert (ordinary["Failed %"], hinge["Failed %"]) == ("0.0", "40.0")
+
+
+@pytest.mark.parametrize("edit", ["--lr_decay_steps=2", "--batch_size=9"])
+def test_runs_of_an_edited_task_are_not_mixed_with_earlier_ones(edit, script, tmp_path, capsys):
+    script(lambda *_: 0.002)
+    assert league.main([*FEW, "--entrants=ordinary"]) == 0
+    assert standings("heat")["ordinary"]["Failed %"] == "100.0"
+    (tmp_path / "heat.flags").write_text(f"{TASK.format(metric='mode_fill')} {edit}")
+    assert league.main([*FEW, "--entrants=ordinary,hinge"]) == 2
+    assert f"delete {tmp_path / 'out/heat'} or" in capsys.readouterr().err
 
 
 def test_nothing_is_decided_while_a_trial_is_missing_or_damaged(script, tmp_path, capsys):
     words = [*FEW, "--entrants=ordinary"]
     script(lambda _, settings: "crashed" if settings.gen_lr == 0.1 else 0.5)
-    assert league.main(words) == 1 and not (tmp_path / "out/league.md").exists()
+    assert league.main(words) == 1 and not (tmp_path / "out/report/league.md").exists()
     assert json.loads(capsys.readouterr().out)["crashed"] == 2
 
     played = script(lambda _, settings: 0.5 + settings.gen_lr)
@@ -146,9 +171,12 @@ def test_the_shipped_entrants_differ_in_their_losses_alone(script, tmp_path):
         ("--entrants=x.flags", "--gan_type=hinge --width=64", "x sets --width"),
         ("--entrants=x.flags", "--gp_coef=1", "x sets --gp_coef"),
         ("--entrants=hinge,Hinge.flags", "--gan_type=hinge", "a name of its own"),
-        ("--entrants=hing", "", "one of alpha_0.3_1"),
+        ("--entrants=hing", "", "one of ordinary, alpha_0.3_1"),
         ("--heats=x.flags", "--dataset=ring", "a search over the learning rate"),
-        ("--heats=x.flags", "--dataset=ring --vary=alpha_d=1,2", "x sets --alpha_d"),
+        ("--heats=x.flags", "--dataset=ring --vary=gen_lr=1,2 --alpha_d=2", "x sets --alpha_d"),
+        ("--heats=x.flags", "--dataset=ring --vary=gen_lr=1 --vary=width=1,2", "same networks"),
+        ("--heats=x.flags", "--dataset=ring --vary=gen_lr=1 --max_minutes=1", "same steps"),
+        ("--heats=x.flags", "--datset=ring", "In x.flags: Unknown"),
         ("--heats=none", "", "at least one"),
         ("--seeds=99-101", "", "Seed 101 serves the search"),
         ("--finals=images", "", "needs --images"),

@@ -116,7 +116,8 @@ def test_ring_modes():
     assert lk.metrics.ring_modes(real, fake) == pytest.approx(expected | {"mode_fill": 2 / 8})
     # Of the real points 1/2, 1/4 and 1/4 lie in three modes, and nothing is due to the rest.
     uneven = lk.metrics.ring_modes(ring.MEANS[[0, 0, 1, 2]], ring.MEANS[[0] * 7 + [1]])
-    assert uneven["mode_fill"] == pytest.approx((1 + 0.5 + 0 + 5) / 8)
+    assert uneven["mode_fill"] == pytest.approx((1 + 0.5 + 0) / 3)
+    assert np.isnan(lk.metrics.ring_modes(real * 5, real)["mode_fill"])
     points = lk.datasets.load("ring").images
     assert lk.metrics.ring_modes(points, points)["in_mode"] == pytest.approx(
         1 - np.exp(-4.5), abs=2e-3

@@ -22,11 +22,12 @@ from lalpha_keras.cli import command, executors, flag_files, sweep
 from lalpha_keras.declare import Declared, between, setting
 from lalpha_keras.errors import InputError, require
 from lalpha_keras.runs import outputs
+from lalpha_keras.runs.folder import AnotherRunError
 
 league = parts.Later("lalpha_keras.league")  # It imports pandas and Matplotlib.
 _SHIPPED = flag_files.SHIPPED / "league"
 _USUAL_SEEDS = {"heats": "1-10", "finals": "1-5"}
-_NO_DATA = "(none)"
+_BASELINE, _NO_DATA = "ordinary", "(none)"
 _flag = functools.partial(setting, "League")
 
 
@@ -38,16 +39,18 @@ class Contest(Declared):
         None, "A small set of real images, as train's --dataset, for each task that names no data."
     )
     entrants: str = _flag(
-        "ordinary,all",
+        "all",
         "Shipped entrants' names, or your own flag files, joined by commas. The first is the "
-        "baseline, and all stands for every shipped one.",
+        "baseline, and all stands for every shipped one, with ordinary first.",
     )
     heats: str = _flag(
         "ring,ring_penalty,uneven,uneven_penalty",
         "The tasks that every entrant plays: shipped names or your own sweep files, or none.",
     )
     finals: str = _flag("stacks,images", "The tasks that the best entrants play, or none.")
-    finalists: int = _flag(4, "How many play those, with the baseline.", between(1, 1000))
+    finalists: int = _flag(
+        4, "How many play those, with the baseline; all do if there are no heats.", between(1, 1000)
+    )
     seeds: str | None = _flag(
         None,
         "The seeds of the final figures; by default {heats} in the heats and {finals} in the "
@@ -71,8 +74,8 @@ def main(words: Sequence[str] | None = None) -> int:
 
 def _league(options: Options) -> int:
     entrants = [
-        league.Entrant(name, command.parse(runs.Settings, [flag]))
-        for name, flag in _files("--entrants", options.entrants, _SHIPPED / "entrants")
+        league.Entrant(name, _parse(runs.Settings, path))
+        for name, path in _files("--entrants", options.entrants, _SHIPPED / "entrants")
     ]
     heats, finals = (list(_tasks(options, stage)) for stage in _USUAL_SEEDS)
     datasets = [task.settings.dataset for task in (*heats, *finals)]
@@ -81,18 +84,24 @@ def _league(options: Options) -> int:
     try:
         with executors.stopping_cleanly():
             outcomes = league.play(entrants, heats, finals, root, where, options.finalists)
+    except AnotherRunError as error:
+        entry = error.path.parents[1]
+        raise InputError(
+            f"{error.fault} Give the changed task or entrant a new name, or delete "
+            f"{entry.parent} or {entry} to have it played again."
+        ) from error
     except league.Unfinished as error:
         print(json.dumps({"league": str(root), **error.counts}))
         return executors.exit_status(error.counts, root)
-    print(json.dumps({"league": str(root), "report": str(league.write(outcomes, root))}))
+    print(json.dumps({"league": str(root), "report": str(league.write(outcomes, root / "report"))}))
     return 0
 
 
 def _tasks(options: Options, stage: str) -> Iterator[Any]:
     seeds = executors.seeds(options.seeds or _USUAL_SEEDS[stage])
-    for name, flag in _files(f"--{stage}", getattr(options, stage), _SHIPPED):
-        shared = {"dataset": options.images or _NO_DATA, "data_dir": options.data_dir}
-        given = command.parse(sweep.Grid, [*(f"--{k}={x}" for k, x in shared.items() if x), flag])
+    for name, path in _files(f"--{stage}", getattr(options, stage), _SHIPPED):
+        data = {"dataset": options.images or _NO_DATA, "data_dir": options.data_dir}
+        given = _parse(sweep.Options, path, *(f"--{k}={x}" for k, x in data.items() if x))
         if given.dataset == _NO_DATA:
             raise InputError(
                 f"The task {name} needs --images, such as a folder of a thousand photographs. "
@@ -101,15 +110,23 @@ def _tasks(options: Options, stage: str) -> Iterator[Any]:
         yield league.Task(name, *given.contents(), seeds)
 
 
-def _files(flag: str, text: str, shipped: Path) -> Iterator[tuple[str, str]]:
-    """Yield a name and a `--flagfile` for each file that the text lists."""
+def _files(flag: str, text: str, shipped: Path) -> Iterator[tuple[str, Path]]:
+    """Yield the name and the path of each flag file that the text lists."""
     known = _shipped(shipped)
     words = [x.strip() for x in text.split(",") if text != "none"]
     for word in dict.fromkeys(y for x in words for y in (known if x == "all" else [x])):
         path = shipped / f"{word}.flags" if word in known else files.local(word)
         require(path.is_file(), flag, word, f"a flag file, or one of {', '.join(known)}")
-        yield path.stem, f"--flagfile={path}"
+        yield path.stem, path
+
+
+def _parse[Flags: Declared](kind: type[Flags], path: Path, *defaults: str) -> Flags:
+    try:
+        return command.parse(kind, [*defaults, f"--flagfile={path}"])
+    except InputError as error:
+        raise InputError(f"In {path}: {error}") from error
 
 
 def _shipped(folder: Path) -> list[str]:
-    return sorted(path.stem for path in folder.glob("*.flags"))
+    names = (path.stem for path in folder.glob("*.flags"))
+    return sorted(names, key=lambda name: (name != _BASELINE, name))

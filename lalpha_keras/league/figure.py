@@ -1,9 +1,9 @@
 """Draw a league: a panel for each task, and in it a line for each entrant."""
 
+import io
 import itertools
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,8 +21,8 @@ def title(outcome: Outcome) -> str:
     return printable(f"{outcome.task.name}: {outcome.metric}, {better} is better")
 
 
-def draw(outcomes: Sequence[Outcome], path: Path) -> None:
-    """Write the figure as PNG."""
+def draw(outcomes: Sequence[Outcome]) -> bytes:
+    """Return the figure as a PNG file."""
     pairs = list(itertools.batched(outcomes, 2, strict=False))
     heights = [0.7 + 0.25 * max(len(x.entrants) for x in pair) for pair in pairs]
     with plots.styled():
@@ -35,7 +35,8 @@ def draw(outcomes: Sequence[Outcome], path: Path) -> None:
             handles, labels = axes.get_legend_handles_labels()
             marks |= zip(labels, handles, strict=True)
         figure.legend(marks.values(), marks, loc="outside lower center", ncols=4, frameon=False)
-        figure.savefig(path, format="png", metadata={"Software": None})
+        figure.savefig(stream := io.BytesIO(), format="png", metadata={"Software": None})
+    return stream.getvalue()
 
 
 def _panel(axes: Any, outcome: Outcome) -> None:
@@ -45,7 +46,7 @@ def _panel(axes: Any, outcome: Outcome) -> None:
         spread = row + np.linspace(-0.22, 0.22, len(scores) + 2)[1:-1]
         axes.plot(scores, spread, "o", color="C0", ms=3, alpha=0.5, mew=0, label="A seed")
         axes.plot(scores.mean(), row, "D", color="black", ms=4, label="Mean and its 95% interval")
-        means = others.groupby("choice").score.mean()
+        means = others.groupby("choice").score.mean(skipna=False)
         axes.plot(means, [row + 0.33] * len(means), "^", color="C1", ms=3, label="Another rate")
         collapses = scores.isna().sum()
         labels.append(printable(name) + f" ({collapses} collapsed)" * bool(collapses))

@@ -1,5 +1,6 @@
 """Write a league's tables and its figure."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,9 +8,9 @@ import pandas as pd
 
 from lalpha_keras import files
 from lalpha_keras.declare import shown
-from lalpha_keras.league import figure
+from lalpha_keras.league import figure, standings
 from lalpha_keras.league.standings import Choice, Outcome
-from lalpha_keras.reports import comparison, formats, statistics, tables
+from lalpha_keras.reports import comparison, formats, output, statistics, tables
 from lalpha_keras.reports.formats import Column, Row, Table
 
 _KEY = """\
@@ -19,17 +20,18 @@ _KEY = """\
 
 Each entrant plays at the setting that did best in its search, on seeds that the search did not use.
 
+- A run's **merit** is how good its score is, where a perfect score is 1 and a collapse is 0. If no
+  score is perfect, the best entrant's mean is 1. A run has **failed** if its merit is below ½.
 - **Mean** is of the scores at the last epoch, without the runs that collapsed.
-- A run has **failed** if it collapsed, or if its score is twice as bad as the best entrant's mean.
 - **At other rates** says how good the search's scores were at the other learning rates, in per
   cent of those at the chosen one. A loss that is indifferent to its rate has 100.
 - **Difference** is the mean less the first entrant's, seed by seed.
-- The **verdict** is from the paired t test at 5%, adjusted by Holm's method within each task.
-  Unclear means within the noise, and not equal.
+- The **verdict** is from the paired t test at 5%, adjusted by Holm's method within each task. It
+  never favours the side that collapsed more often. Unclear means within the noise, and not equal.
 """
 _COLUMNS = [
     *(Column(title, "text") for title in ("Entrant", "Setting")),
-    *(Column("Runs", "count"), Column("Mean"), tables.interval()),
+    *(Column("Runs", "count"), Column("Collapsed", "count"), Column("Mean"), tables.interval()),
     *(Column("Failed %", "percent"), tables.interval("percent")),
     *(Column("At other rates %", "percent"), Column("Difference"), tables.interval()),
     *(Column("Holm's p", "small"), Column("Verdict", "text")),
@@ -37,46 +39,63 @@ _COLUMNS = [
 
 
 def write(outcomes: Sequence[Outcome], folder: files.PathLike) -> Path:
-    """Write `league.md`, its figure, and its figures as CSV. Return the page's path."""
-    folder = files.local(folder)
-    found = {x.task.name: standings(x) for x in outcomes}
-    rows = [Row([name, *row.cells]) for name, table in found.items() for row in table.rows]
+    """Write a page, its figure and its tables as CSV into a folder. Return the page's path."""
+    found = list(map(_standings, outcomes))
+    rows = [Row([table.name, *row.cells]) for table in found for row in table.rows]
     together = Table("standings", "", [Column("Task", "text"), *_COLUMNS], rows, [])
-    files.write_text(folder / "standings.csv", formats.as_csv(together))
-    files.write_text(folder / "trials.csv", formats.as_csv(_trials(outcomes)))
-    with files.replacing(folder / "league.png") as draft:
-        figure.draw(outcomes, draft)
-    parts = map(formats.as_markdown, [*found.values(), *map(_search, outcomes)])
-    files.write_text(page := folder / "league.md", "\n".join([_KEY, *parts]))
-    return page
+    shown_tables = _merits(outcomes), *found, *map(_search, outcomes)
+    contents: dict[str, str | bytes] = {
+        "standings.csv": formats.as_csv(together),
+        "trials.csv": formats.as_csv(_trials(outcomes)),
+        "league.png": figure.draw(outcomes),
+        "league.md": "\n".join([_KEY, *map(formats.as_markdown, shown_tables)]),
+    }
+    output.Folder(files.local(folder), "--out_dir").write(contents)
+    return files.local(folder) / "league.md"
 
 
-def standings(outcome: Outcome) -> Table:
+def _merits(outcomes: Sequence[Outcome]) -> Table:
+    """Return the mean merits, in the order that the tasks which all played give."""
+    everyone = [x for x in outcomes if x.entrants == outcomes[0].entrants]
+    overall, each = standings.overall(everyone), standings.mean_merits(outcomes)
+    titles = [*(x.task.name for x in outcomes), "Mean of those that all played"]
+    rows = [Row([name, *each[name], mean]) for name, mean in overall.items()]
+    return Table(
+        "merits", "Mean merit", [Column("Entrant", "text"), *map(Column, titles)], rows, []
+    )
+
+
+def _standings(outcome: Outcome) -> Table:
     """Return a row for each entrant, with its difference from the baseline."""
-    baseline = outcome.scores(outcome.entrants[0])
-    gaps = [(outcome.scores(x) - baseline).dropna() for x in outcome.entrants]
-    gaps[0] = gaps[0][:0]
-    adjusted = statistics.holm([statistics.paired_t(x) for x in gaps])
+    baseline, *others = every = list(map(outcome.scores, outcome.entrants))
+    gaps = [statistics.difference(x.dropna(), baseline.dropna())[1:] for x in others]
+    gaps.insert(0, (statistics.Estimate(), math.nan))
+    adjusted = statistics.holm([p for _, p in gaps])
     rows: list[Row] = []
-    for name, gap, p in zip(outcome.entrants, gaps, adjusted, strict=True):
-        scores = outcome.scores(name)
-        cells = [name, _setting(outcome.choice(name)), len(scores)]
+    for name, scores, (gap, _), p in zip(outcome.entrants, every, gaps, adjusted, strict=True):
+        cells = [name, _setting(outcome.choice(name)), len(scores), scores.isna().sum()]
         cells += *statistics.mean(scores), *statistics.percentage(100 * outcome.failures(name))
-        cells += 100 * outcome.tolerance(name), *statistics.mean(gap), p
-        cells.append(comparison.verdict(p, gap.mean(), outcome.direction) if rows else "baseline")
-        rows.append(Row(cells))
-    return Table(outcome.task.name, figure.title(outcome), _COLUMNS, rows, [])
+        cells += 100 * outcome.tolerance(name), *gap, p
+        is_mixed = (scores.count() - baseline.count()) * gap.value * outcome.direction < 0
+        verdict = comparison.verdict(1 if is_mixed else p, gap.value, outcome.direction)
+        rows.append(Row([*cells, verdict if rows else "baseline"]))
+    task = outcome.task
+    seeds = ", ".join(map(str, task.seeds[:3])) + f" … {task.seeds[-1]}" * (len(task.seeds) > 3)
+    note = f"The data is {Path(task.settings.dataset).name}, and the seeds are {seeds}."
+    return Table(task.name, figure.title(outcome), _COLUMNS, rows, [note])
 
 
 def _search(outcome: Outcome) -> Table:
     """Return the mean score of each setting that was tried."""
-    means = outcome.search.groupby(["choice", "entrant"], sort=False).score.mean().to_dict()
+    groups = outcome.search.groupby(["choice", "entrant"], sort=False)
+    means = groups.score.mean(skipna=False).to_dict()
     columns = [Column("Setting", "text"), *map(Column, outcome.entrants)]
     rows = [
-        Row([_setting(choice), *(means.get((choice, x), float("nan")) for x in outcome.entrants)])
+        Row([_setting(choice), *(means.get((choice, x), math.nan) for x in outcome.entrants)])
         for choice in outcome.search.choice.unique()
     ]
-    return Table("search", f"The search in {figure.title(outcome)}", columns, rows, [])
+    notes = ["A dash stands for a collapse."] * bool(outcome.search.score.isna().any())
+    return Table("search", f"The search in {figure.title(outcome)}", columns, rows, notes)
 
 
 def _trials(outcomes: Sequence[Outcome]) -> Table:

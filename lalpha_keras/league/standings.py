@@ -32,18 +32,24 @@ def record(task: Task, entrant: Entrant, trial: Trial) -> dict[str, Any]:
         "seed": run.seed,
         "metric": catalog.label(metric, run.protocols[metric]),
         "direction": run.direction(metric),
+        "perfect": getattr(catalog.METRICS.get(metric), "perfect", None),
         "score": run.last(metric) if run.status == "finished" else math.nan,
     }
 
 
 def best_choices(search: pd.DataFrame) -> dict[Any, Choice]:
     """Return for each (task, entrant) the best choice among those that collapsed least."""
-    marked = search.assign(ended=search.score.notna(), gain=search.score * search.direction)
-    means = marked.groupby(["task", "entrant", "choice"], sort=False)[["ended", "gain"]].mean()
     best: dict[Any, Choice] = {}
-    for task, entrant, choice in means.sort_values(["ended", "gain"], ascending=False).index:
+    for task, entrant, choice in _ranked(search, ["task", "entrant", "choice"]):
         best.setdefault((task, entrant), choice)
     return best
+
+
+def _ranked(rows: pd.DataFrame, keys: list[str]) -> pd.Index:
+    """Return the groups from the best down: by how seldom they collapsed, and then by score."""
+    marked = rows.assign(ended=rows.score.notna(), gain=rows.score * rows.direction)
+    means = marked.groupby(keys, sort=False)[["ended", "gain"]].mean()
+    return means.sort_values(["ended", "gain"], ascending=False).index
 
 
 @dataclasses.dataclass(frozen=True)
@@ -78,12 +84,13 @@ class Outcome:
         return self.final[self.final.entrant == entrant].set_index("seed").score
 
     def merits(self, entrant: str) -> pd.Series:
-        """Return how good each final score is, where the best entrant's mean is 1."""
-        means = self.direction * self.final.groupby("entrant").score.mean()
-        return self._relative(self.scores(entrant), self.direction * means.max())
+        """Return how good each final score is, where a perfect one or else the best mean is 1."""
+        leader = _ranked(self.final, ["entrant"])[0]
+        best = self.final.perfect.iloc[0] or self.scores(leader).mean()
+        return self._relative(self.scores(entrant), best).fillna(0)
 
     def failures(self, entrant: str) -> pd.Series:
-        """Say by seed whether the run collapsed, or was not half as good as the best mean."""
+        """Say by seed whether the run collapsed, or was not half as good as could be."""
         return self.merits(entrant) < _LEAST_MERIT
 
     def at_other_rates(self, entrant: str) -> pd.DataFrame:
@@ -96,16 +103,21 @@ class Outcome:
         """Return how good the search's scores are at other rates, where the chosen one's is 1."""
         rows = self.search[self.search.entrant == entrant]
         best = rows.score[[x == self.choice(entrant) for x in rows.choice]].mean()
-        return self._relative(self.at_other_rates(entrant).score, best).mean()
+        return self._relative(self.at_other_rates(entrant).score, best).clip(upper=1).mean()
 
     def _relative(self, scores: pd.Series, best: float) -> pd.Series:
-        """Return ratios in which higher is better, and a collapse is 0."""
-        if self.direction > 0:
-            return (scores.clip(lower=0) / max(best, _TINY)).fillna(0)
-        return (max(best, _TINY) / scores.clip(lower=_TINY)).fillna(0)
+        """Return ratios in which higher is better and a collapse is 0; or NaNs, if `best` is 0."""
+        if not best > 0:
+            return scores * math.nan
+        ratios = scores.clip(lower=0) / best if self.direction > 0 else best / scores.clip(_TINY)
+        return ratios.fillna(0)
+
+
+def mean_merits(outcomes: Sequence[Outcome]) -> pd.DataFrame:
+    """Return a row for each task, with a column for each entrant."""
+    return pd.DataFrame({name: x.merits(name).mean() for name in x.entrants} for x in outcomes)
 
 
 def overall(outcomes: Sequence[Outcome]) -> pd.Series:
     """Return each entrant's mean merit over these tasks, from the best down."""
-    means = pd.DataFrame({name: x.merits(name).mean() for name in x.entrants} for x in outcomes)
-    return means.mean().sort_values(ascending=False, kind="stable")
+    return mean_merits(outcomes).mean().sort_values(ascending=False, kind="stable")

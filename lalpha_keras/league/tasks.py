@@ -6,12 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from lalpha_keras.errors import InputError, require
+from lalpha_keras.runs.folder import AnotherRunError
 from lalpha_keras.runs.reuse import Reuse
 from lalpha_keras.runs.settings import Settings
 from lalpha_keras.sweeps.grid import Axis, Trial, plan
 
 _OF_LOSSES = {x.name for x in dataclasses.fields(Settings) if x.metadata["group"] == "Losses"}
 _OF_PENALTIES = {"gp", "gp_coef", "gp_every"}
+_RATES = {"gen_lr", "dis_lr"}
+_SEARCHABLE = _RATES | _OF_PENALTIES | {"beta_1", "beta_2", "epsilon", "clip_norm", "average"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,8 +51,15 @@ class Task:
     seeds: Sequence[int]
 
     def __post_init__(self) -> None:
-        require(self.axes, f"The --vary of {self.name}", "", "a search over the learning rate")
-        if chosen := (_given(self.settings).keys() | self.searched) & (_OF_LOSSES - _OF_PENALTIES):
+        name, first = f"The --vary of {self.name}", list(self.axes[0][0]) if self.axes else []
+        require(
+            first and set(first) <= _RATES, name, first, "first a search over the learning rate"
+        )
+        expected = f"of {', '.join(sorted(_SEARCHABLE))}, so that all have the same networks"
+        require(set(self.searched) <= _SEARCHABLE, name, self.searched, expected)
+        limit, expected = self.settings.max_minutes, "left out, so that all take the same steps"
+        require(not limit, f"The --max_minutes of {self.name}", limit, expected)
+        if chosen := _given(self.settings).keys() & (_OF_LOSSES - _OF_PENALTIES):
             raise InputError(
                 f"The task {self.name} sets --{min(chosen)}, which is for an entrant to set."
             )
@@ -81,7 +91,18 @@ class Task:
         if settings.gp is False:
             settings = dataclasses.replace(settings, gp_type=None)
         trials = plan(settings, axes, seeds, root / self.name / entrant.name, reuse)
+        for trial in trials:
+            _require_same_length(trial)
         return [trial._replace(root=root) for trial in trials]
+
+
+def _require_same_length(trial: Trial) -> None:
+    """Refuse a run that a sweep would keep, but that no new entrant's run would be like."""
+    if stored := trial.folder.stored():
+        asked, decay = trial.settings, stored["settings"]["lr_decay_steps"]
+        if stored["epochs"] > asked.n_epochs or (decay or 0) != (asked.lr_decay_steps or 0):
+            fault = f"it has done {stored['epochs']} epochs, with lr_decay_steps {decay or 0}"
+            raise AnotherRunError(trial.folder, [fault])
 
 
 def _given(settings: Settings) -> dict[str, Any]:

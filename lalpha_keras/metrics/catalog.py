@@ -235,6 +235,8 @@ class InMode(Modes):
 class ModeFill(InMode):
     """How full the ring's modes are, with each counting alike however rare it is."""
 
+    perfect = 1.0
+
 
 class ModeKL(Modes):
     """KL(real ‖ generated) over the modes."""

@@ -1,5 +1,6 @@
 """Mode coverage on the ring and on Stacked MNIST, as the (α_D, α_G)-GAN paper counts it."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -35,17 +36,18 @@ def ring_modes(real: Any, fake: Any) -> dict[str, float]:
 
     Returns:
         `modes`, how many Gaussians have a point within 3σ of their mean; `in_mode`, the share
-        of points that are that near to one; `mode_fill`, the mean over the Gaussians of the share
-        that each got, as a part of its real share and at most 1; and `mode_kl`, by nearest mean.
+        of points that are that near to one; `mode_fill`, the mean over the Gaussians that have
+        real points of the share that each got, as a part of its real share and at most 1; and
+        `mode_kl`, by nearest mean.
     """
     real_distances, distances = _distances_to_means(real), _distances_to_means(fake)
     real_near, near = (x <= 3 * ring.STDDEV for x in (real_distances, distances))
     due = real_near.mean(axis=0)
-    fills = np.divide(near.mean(axis=0), due, out=np.ones(len(due)), where=due > 0)
+    fills = near.mean(axis=0)[due > 0] / due[due > 0]
     return {
         "modes": int(near.any(axis=0).sum()),
         "in_mode": float(near.any(axis=1).mean()),
-        "mode_fill": float(fills.clip(max=1).mean()),
+        "mode_fill": float(fills.clip(max=1).mean()) if fills.size else math.nan,
         "mode_kl": mode_kl(real_distances.argmin(1), distances.argmin(1), len(ring.MEANS)),
     }
 

@@ -14,6 +14,7 @@ class Score(abc.ABC):
 
     Attributes:
         higher_is_better: Its direction.
+        perfect: The value of a perfect generator, if that is known and above 0.
         picks_best: Whether the best epoch may be chosen by it.
         uses_features: Whether it reads `features` or `logits`, and so needs a feature network.
         draws: Whether it draws a picture, at `fake.picture`.
@@ -23,6 +24,7 @@ class Score(abc.ABC):
 
     higher_is_better = uses_features = draws = needs_test = needs_training = False
     picks_best = True
+    perfect: float | None = None
 
     @property
     def name(self) -> str:

@@ -99,12 +99,10 @@ def _difference(
 ) -> tuple[int, statistics.Estimate, float]:
     """Return the number of pairs, the difference and its p-value."""
     ours, theirs = measure.by_seed(group), measure.by_seed(base)
-    gaps = (ours - theirs).dropna()
     if measure.is_rate:  # A t interval would not agree with the exact test.
+        gaps = (ours - theirs).dropna()
         return len(gaps), statistics.Estimate(gaps.mean()), statistics.sign_test(gaps)
-    if len(gaps) < 2:
-        return len(gaps), *statistics.welch(ours, theirs)
-    return len(gaps), statistics.mean(gaps), statistics.paired_t(gaps)
+    return statistics.difference(ours, theirs)
 
 
 def verdict(p: float, gap: float, direction: int) -> str:

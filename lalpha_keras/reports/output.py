@@ -1,7 +1,43 @@
 """Write a report's files, replacing nothing but the named page and an earlier report's tables."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
 from lalpha_keras import files
 from lalpha_keras.errors import InputError, require
+
+
+class Folder:
+    """A folder in which only what an earlier report wrote is replaced. `flag` named it."""
+
+    def __init__(self, path: Path, flag: str) -> None:
+        self.path, self._flag = path, flag
+        self._index = path / ".report"  # Names the files that a report wrote.
+        for folder in path, *path.parents:
+            if folder.exists() and not folder.is_dir():
+                raise InputError(f"{folder} is a file, not a folder. Choose another {flag}.")
+
+    def write(self, contents: Mapping[str, str | bytes]) -> None:
+        """Write these files, and delete the earlier ones that are now stale."""
+        present = {x.name: x for x in self.path.iterdir()} if self.path.is_dir() else {}
+        listed = self._index.read_text("utf-8", "replace") if self._index.is_file() else ""
+        own = {x for x in listed.split() if x in present and present[x].is_file()}
+        own -= {name for name in own if present[name].is_symlink()}
+        if others := sorted(present.keys() & contents.keys() - own):
+            raise InputError(
+                f"{present[others[0]]} was not written by a report. Move it, or choose another "
+                f"{self._flag}."
+            )
+        for stale in own - contents.keys():
+            present[stale].unlink()
+        # The index goes first, so that the next report owns whatever a killed one left.
+        files.write_text(self._index, "".join(f"{name}\n" for name in contents))
+        for name, content in contents.items():
+            if isinstance(content, str):
+                files.write_text(self.path / name, content)
+            else:
+                with files.replacing(self.path / name) as draft:
+                    draft.write_bytes(content)
 
 
 class Output:
@@ -12,26 +48,9 @@ class Output:
         is_page = self.page.suffix.lower() in (".html", ".htm") and not self.page.is_dir()
         require(is_page, "--out", str(page), "a file name that ends in .html")
         self.tables = self.page.with_name(f"{self.page.stem}_tables")
-        self._index = self.tables / ".report"  # Names the files that a report wrote.
-        for folder in self.tables, *self.tables.parents:
-            if folder.exists() and not folder.is_dir():
-                raise InputError(f"{folder} is a file, not a folder. Choose another --out.")
+        self._folder = Folder(self.tables, "--out")
 
     def write(self, page: str, tables: dict[str, str]) -> None:
-        """Write the page and the tables, and delete the earlier tables that are now stale."""
-        present = {x.name: x for x in self.tables.iterdir()} if self.tables.is_dir() else {}
-        listed = self._index.read_text("utf-8", "replace") if self._index.is_file() else ""
-        own = {x for x in listed.split() if x in present and present[x].is_file()}
-        own -= {name for name in own if present[name].is_symlink()}
-        if others := sorted(present.keys() & tables.keys() - own):
-            raise InputError(
-                f"{present[others[0]]} was not written by a report. Move it, or choose another "
-                "--out."
-            )
-        for stale in own - tables.keys():
-            present[stale].unlink()
-        # The index goes first, so that the next report owns whatever a killed one left.
-        files.write_text(self._index, "".join(f"{name}\n" for name in tables))
-        for name, text in tables.items():
-            files.write_text(self.tables / name, text)
+        """Write the tables, and then the page."""
+        self._folder.write(tables)
         files.write_text(self.page, page)

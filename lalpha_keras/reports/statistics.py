@@ -37,6 +37,13 @@ def percentage(outcomes: pd.Series) -> Estimate:
     return Estimate(outcomes.mean(), (100 * low, 100 * high))
 
 
+def difference(values: pd.Series, others: pd.Series) -> tuple[int, Estimate, float]:
+    """Return the number of seeds that both have, the difference of the means, and its p-value."""
+    if len(gaps := (values - others).dropna()) < 2:
+        return len(gaps), *welch(values, others)
+    return len(gaps), mean(gaps), paired_t(gaps)
+
+
 def paired_t(differences: pd.Series) -> float:
     """Return the paired t test's p-value, or the sign test's if the differences are all equal."""
     if not _varies(differences):  # t would be infinite, even for two pairs.

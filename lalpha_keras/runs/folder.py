@@ -19,7 +19,17 @@ from lalpha_keras.startup import load_tensorflow
 if TYPE_CHECKING:
     from lalpha_keras.sampling.sampler import Sampler
 
+_WAY_OUT = "Choose another --out_dir."
 _NEEDED = {"status", "epochs", "settings", "data", "protocols"}
+
+
+class AnotherRunError(InputError):
+    """A folder holds a run that differs from the one that was asked for, as `fault` says."""
+
+    def __init__(self, folder: RunFolder, differences: list[str]) -> None:
+        self.path = folder.path
+        self.fault = f"{folder.path} holds another run: {'; '.join(differences)}."
+        super().__init__(f"{self.fault} {_WAY_OUT} That run's own settings are in {folder.config}.")
 
 
 class RunFolder:
@@ -152,11 +162,10 @@ class RunFolder:
             facts: The summary's "data" and "protocols", as far as they are known yet.
             is_final: The protocols will not be known, so go by the feature network's name.
         """
-        way_out = "Choose another --out_dir."
         if not (summary := self.stored()):
             is_in_a_file = any(x.is_file() for x in (self.path, *self.path.parents))
             if is_in_a_file or any(self.path.glob("[!.]*")):
-                raise InputError(f"{self.path} holds other files, or is in one. {way_out}")
+                raise InputError(f"{self.path} holds other files, or is in one. {_WAY_OUT}")
             return
         stored, facts = summary["settings"], facts or {}
         if [settings.channels] == summary.get("data", {}).get("shape", [])[3:]:
@@ -180,10 +189,7 @@ class RunFolder:
         elif "protocols" in facts and facts["protocols"] != summary["protocols"]:
             differences.append(f"it was scored as {summary['protocols']}")
         if differences:
-            raise InputError(
-                f"{self.path} holds another run: {'; '.join(differences)}. {way_out} "
-                f"That run's own settings are in {self.config}."
-            )
+            raise AnotherRunError(self, differences)
 
     def seconds(self) -> float:
         """Return how long the saved epochs took to train and to score."""
