@@ -8,11 +8,11 @@ from typing import Any
 from lalpha_keras.errors import InputError, require
 from lalpha_keras.runs.folder import AnotherRunError
 from lalpha_keras.runs.reuse import Reuse
-from lalpha_keras.runs.settings import Settings
+from lalpha_keras.runs.settings import LOSS_SETTINGS, Settings
 from lalpha_keras.sweeps.grid import Axis, Trial, plan
 
-_OF_LOSSES = {x.name for x in dataclasses.fields(Settings) if x.metadata["group"] == "Losses"}
 _OF_PENALTIES = {"gp", "gp_coef", "gp_every"}
+_OF_ENTRANTS = LOSS_SETTINGS - _OF_PENALTIES
 _RATES = {"gen_lr", "dis_lr"}
 _SEARCHABLE = _RATES | _OF_PENALTIES | {"beta_1", "beta_2", "epsilon", "clip_norm", "average"}
 
@@ -25,7 +25,7 @@ class Entrant:
     settings: Settings
 
     def __post_init__(self) -> None:
-        if others := _given(self.settings).keys() - (_OF_LOSSES - _OF_PENALTIES):
+        if others := _given(self.settings).keys() - _OF_ENTRANTS:
             raise InputError(
                 f"The entrant {self.name} sets --{min(others)}, which is for a task to set, so "
                 "that it is the same for all."
@@ -59,7 +59,7 @@ class Task:
         require(set(self.searched) <= _SEARCHABLE, name, self.searched, expected)
         limit, expected = self.settings.max_minutes, "left out, so that all take the same steps"
         require(not limit, f"The --max_minutes of {self.name}", limit, expected)
-        if chosen := _given(self.settings).keys() & (_OF_LOSSES - _OF_PENALTIES):
+        if chosen := _given(self.settings).keys() & _OF_ENTRANTS:
             raise InputError(
                 f"The task {self.name} sets --{min(chosen)}, which is for an entrant to set."
             )

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from lalpha_keras.reports import names
 from lalpha_keras.reports.groups import Group, Section, differing, order, split
-from lalpha_keras.reports.names import LOSS_FIELDS
+from lalpha_keras.runs.settings import LOSS_SETTINGS
 
 type Level = tuple[Any, ...]
 
@@ -29,7 +29,7 @@ class Factor(NamedTuple):
 
     def applies(self, group: Group) -> bool:
         """Say whether the group's losses read it: LSGAN has no place on an axis of α."""
-        return any(x not in LOSS_FIELDS or group.settings[x] is not None for x in self.settings)
+        return any(x not in LOSS_SETTINGS or group.settings[x] is not None for x in self.settings)
 
 
 def shown(level: Level) -> str:

@@ -10,9 +10,11 @@ from lalpha_keras.datasets.built_in import BUILT_IN
 from lalpha_keras.errors import require
 from lalpha_keras.metrics import catalog
 from lalpha_keras.reports import names
-from lalpha_keras.reports.names import LOSS_FIELDS, Values
-from lalpha_keras.reports.reading import STATUSES, Problem, Run
+from lalpha_keras.reports.names import Values
+from lalpha_keras.reports.reading import Problem, Run
 from lalpha_keras.runs import defaults
+from lalpha_keras.runs.formats import STATUSES
+from lalpha_keras.runs.settings import LOSS_SETTINGS
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -80,7 +82,7 @@ def differing(settings: list[Values]) -> list[str]:
     every = dict.fromkeys(name for values in settings for name in values)
     found = {name: {values.get(name) for values in settings} for name in every}
     # A loss's None means unread, which follows from another setting that differs.
-    for name in LOSS_FIELDS - {"d_loss", "g_loss"}:
+    for name in LOSS_SETTINGS - {"d_loss", "g_loss"}:
         found.get(name, set()).discard(None)
     return [name for name, values in found.items() if len(values) > 1]
 

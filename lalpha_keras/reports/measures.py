@@ -4,10 +4,9 @@ from typing import Literal, NamedTuple
 
 import pandas as pd
 
+from lalpha_keras.datasets import ring
 from lalpha_keras.reports import statistics
 from lalpha_keras.reports.groups import Group, Section
-
-_RING_MODES = 8
 
 
 class Measure(NamedTuple):
@@ -44,7 +43,7 @@ class Measure(NamedTuple):
         if not self.is_rate:
             return pd.Series(values, dtype=float).dropna()
         modes = pd.Series(values | {x.seed: 0 for x in group.having("collapsed")}, dtype=float)
-        return 100.0 * (modes.dropna() == (_RING_MODES if self.kind == "success" else 0))
+        return 100.0 * (modes.dropna() == (len(ring.MEANS) if self.kind == "success" else 0))
 
     def estimate(self, group: Group) -> statistics.Estimate:
         """Return the mean over seeds, with its interval."""

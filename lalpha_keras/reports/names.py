@@ -1,16 +1,14 @@
 """Name settings as the papers do."""
 
-import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
 from lalpha_keras.declare import shown as shown
 from lalpha_keras.runs import families
-from lalpha_keras.runs.settings import Settings
+from lalpha_keras.runs.settings import LOSS_SETTINGS
 
 type Values = dict[str, Any]
-LOSS_FIELDS = {x.name for x in dataclasses.fields(Settings) if x.metadata["group"] == "Losses"}
-IN_SYSTEM = {x for x in LOSS_FIELDS if not x.startswith(("gp_", "lk_"))}
+IN_SYSTEM = {x for x in LOSS_SETTINGS if not x.startswith(("gp_", "lk_"))}
 
 
 def system(settings: Values) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from lalpha_keras.reports import names, reading
 from lalpha_keras.reports.groups import Group, split
-from lalpha_keras.runs.settings import Settings
+from lalpha_keras.runs.settings import LOSS_SETTINGS, Settings
 
 # The length and the data's shape are compared instead; the papers' own draw of data is unknown.
 _COMPARED_APART = {
@@ -83,7 +83,7 @@ def _differences(
     for kind, count in paper["samples"].items():
         pairs[f"{kind} samples"] = example.protocols[paper["metric"]].get(kind), count
     for name, value in ours.items():
-        is_loss = name in names.LOSS_FIELDS and (not name.startswith("gp_") or value is None)
+        is_loss = name in LOSS_SETTINGS and (not name.startswith("gp_") or value is None)
         if not is_loss and name not in _COMPARED_APART:
             pairs[name] = value, theirs.get(name)
     if ours["latent_size"] is not None or theirs["latent_size"] is None:

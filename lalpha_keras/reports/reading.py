@@ -19,9 +19,9 @@ from lalpha_keras.reports.names import Values
 from lalpha_keras.runs import health
 from lalpha_keras.runs.course import Course
 from lalpha_keras.runs.folder import RunFolder
+from lalpha_keras.runs.formats import STATUSES
 from lalpha_keras.runs.settings import Settings, unread
 
-STATUSES = "finished", "collapsed", "interrupted", "running"
 # A resumed run may change these, but its last and best scores depend on them.
 _LENGTH = {"n_epochs", "eval_every", "max_minutes", "lr_decay_steps"}
 # Sections keep these apart, by the data's fingerprint and the scores' protocols.

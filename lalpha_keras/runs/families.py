@@ -37,6 +37,14 @@ class Family(abc.ABC):
         """Return its name for a folder."""
         return type(self).__name__.lower()
 
+    def has_both_forms(self) -> bool:
+        """Say whether its generator's loss is in use both saturating and non-saturating."""
+        return False
+
+    def is_steep(self) -> bool:
+        """Say whether the discriminator's loss grows exponentially with a logit."""
+        return False
+
 
 @dataclasses.dataclass(frozen=True)
 class Alpha(Family):
@@ -60,6 +68,12 @@ class Alpha(Family):
 
     def label(self) -> str:
         return f"alpha-{self.alpha_d:g}-{self.alpha_g:g}"
+
+    def has_both_forms(self) -> bool:
+        return True
+
+    def is_steep(self) -> bool:
+        return self.alpha_d < 1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -183,7 +197,8 @@ FAMILIES = parts.Catalog[Family](
     },
     lambda spec: spec.instance(Family),
 )
-_flag = functools.partial(setting, "Losses")
+GROUP = "Losses"  # The heading of the settings that choose the losses and the penalty.
+_flag = functools.partial(setting, GROUP)
 _ALPHA = Check(lambda value: value > 0, "above 0, or inf")
 
 

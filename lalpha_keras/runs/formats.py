@@ -8,6 +8,8 @@ from lalpha_keras.declare import as_flag, value_type
 from lalpha_keras.runs.settings import Settings
 
 type Summary = dict[str, Any]
+STATUSES = "finished", "collapsed", "interrupted", "running"
+ENDED = frozenset(STATUSES[:2])  # A run with one of these is not tried again.
 VERSION = 2
 _HEADING = "# As a --flagfile this resumes the run in its folder, or with --out_dir repeats it."
 IF_UNSTATED = {"gen_optimizer": "adam"}  # What a run of any format did if it does not say.

@@ -3,6 +3,7 @@
 import abc
 import itertools
 
+from lalpha_keras.runs import families
 from lalpha_keras.runs.course import VARIED, Course
 
 type Finding = dict[str, str]
@@ -155,10 +156,10 @@ def judge(run: Course) -> list[Finding]:
 
 
 def _steadying(run: Course) -> list[str]:
-    settings = run.settings
-    saturates = settings["gan_type"] == "alpha" and not settings["non_saturating"]
+    settings, family = run.settings, families.chosen(run.settings)
+    saturates = family.has_both_forms() and not settings["non_saturating"]
     penalty = "a higher --gp_coef" if settings["gp"] else "--gp"
-    is_steep = settings["alpha_d"] < 1 and not settings["clip_norm"]
+    is_steep = family.is_steep() and not settings["clip_norm"]
     form = ["--non_saturating"] * (saturates and not settings["g_loss"])
     return ["--clip_norm=10"] * is_steep + form + [penalty]
 

@@ -36,7 +36,15 @@ from lalpha_keras.runs.penalty_types import PENALTY_TYPES
 
 _loss, _data, _nets, _training, _option, _scores, _run = (
     functools.partial(setting, group)
-    for group in ("Losses", "Data", "Networks", "Training", "Options for any loss", "Scores", "Run")
+    for group in (
+        families.GROUP,
+        "Data",
+        "Networks",
+        "Training",
+        "Options for any loss",
+        "Scores",
+        "Run",
+    )
 )
 _SIZE = Check(
     lambda value: bool(re.fullmatch(r"[1-9]\d{0,3}([xX×][1-9]\d{0,3})?", str(value))),
@@ -69,7 +77,7 @@ class Settings(families.FamilyFlags):
     )
     relativistic: bool = _loss(False, "Apply CPE losses to real minus generated logits.")
     gp: bool | None = _loss(
-        None, "Add a gradient penalty. By default only tuned, wasserstein and --gp_type do."
+        None, "Add a gradient penalty. By default tuned, table, wasserstein and --gp_type do."
     )
     gp_type: str | None = _loss(
         None,
@@ -77,7 +85,9 @@ class Settings(families.FamilyFlags):
         among(PENALTY_TYPES),
     )
     gp_coef: float | None = _loss(
-        None, "Its weight; by default 5, or 10 for interpolates, or tuned's own.", NOT_NEGATIVE
+        None,
+        "Its weight; by default 5, or 10 for interpolates, or the networks' own.",
+        NOT_NEGATIVE,
     )
     gp_every: int | None = _loss(
         None,
@@ -369,6 +379,11 @@ class Settings(families.FamilyFlags):
         values, usual = vars(self), vars(Settings()) | defaults.NO_PENALTY
         changed = (x for x in sorted(unread(values)) if values[x] not in (None, usual[x]))
         return [as_flag(name, values[name]) for name in changed]
+
+
+LOSS_SETTINGS = frozenset(
+    x.name for x in dataclasses.fields(Settings) if x.metadata["group"] == families.GROUP
+)
 
 
 class Resolved(Settings):

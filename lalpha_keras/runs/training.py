@@ -19,12 +19,11 @@ from lalpha_keras.metrics.scoreboard import Scoreboard
 from lalpha_keras.runs import assembly, data, defaults, description, fine_tuning, pacing, progress
 from lalpha_keras.runs.folder import RunFolder, lock
 from lalpha_keras.runs.forecast import Forecast
+from lalpha_keras.runs.formats import Summary
 from lalpha_keras.runs.records import KeepGenerators, Records
 from lalpha_keras.runs.reuse import Reuse
 from lalpha_keras.runs.settings import Resolved
 from lalpha_keras.runs.signals import Interrupted, StopOnSignal
-
-type Summary = dict[str, Any]
 
 
 class Training:

@@ -13,14 +13,13 @@ from typing import Any, NamedTuple
 
 from lalpha_keras import files
 from lalpha_keras.errors import InputError, require
-from lalpha_keras.runs import as_begun
+from lalpha_keras.runs import as_begun, families
 from lalpha_keras.runs.folder import RunFolder
 from lalpha_keras.runs.reuse import Reuse
 from lalpha_keras.runs.settings import Resolved, Settings, warn_of_unread
 
 type Axis = Sequence[Mapping[str, Any]]
 MAX_TRIALS = 100_000
-ENDED = frozenset({"finished", "collapsed"})  # The statuses of a trial that is not tried again.
 
 
 class Trial(NamedTuple):
@@ -112,7 +111,9 @@ def _refuse_mixed_objectives(given: list[Settings], resolved: list[Resolved]) ->
     objectives = {
         after.non_saturating
         for before, after in zip(given, resolved, strict=True)
-        if before.non_saturating is None and before.gan_type == "alpha" and not before.g_loss
+        if before.non_saturating is None
+        and not before.g_loss
+        and families.chosen(vars(before)).has_both_forms()
     }
     if len(objectives) > 1:
         raise InputError(

@@ -9,7 +9,8 @@ from typing import Any
 
 from lalpha_keras import devices
 from lalpha_keras.machine import cores
-from lalpha_keras.sweeps.grid import ENDED, Trial
+from lalpha_keras.runs.formats import ENDED
+from lalpha_keras.sweeps.grid import Trial
 from lalpha_keras.sweeps.worker import Reply, Worker
 
 # TensorFlow never gives all its memory back. By this age a fresh start costs next to nothing.

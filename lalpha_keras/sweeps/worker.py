@@ -22,9 +22,10 @@ import cloudpickle
 
 from lalpha_keras import runs
 from lalpha_keras.errors import InputError, first_line
+from lalpha_keras.runs.formats import ENDED
 from lalpha_keras.runs.reuse import Reuse
 from lalpha_keras.startup import thread_limits
-from lalpha_keras.sweeps.grid import ENDED, Trial
+from lalpha_keras.sweeps.grid import Trial
 
 type Reply = dict[str, Any]
 
