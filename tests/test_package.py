@@ -143,6 +143,8 @@ def test_the_wheel_trains_and_samples_outside_the_checkout(tmp_path):
     run(sys.executable, "-m", "pip", "install", *offline, "--target", site, source)
     shutil.rmtree(source)
     assert (site / "lalpha_keras/configs/quickstart.flags").is_file()
+    assert "wgan_gp" in run(site / "bin/lalpha-league", "--help")
+    assert (site / "lalpha_keras/configs/league/ring.flags").is_file()
     brief = "--n_epochs=1", "--steps_per_epoch=1", "--num_images=20", "--out_dir=run"
     brief += ("--nofast_kernels",)
     assert '"digits"' in run(
