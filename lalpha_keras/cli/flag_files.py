@@ -48,9 +48,14 @@ def _expand(words: Sequence[str], parents: tuple[Path, ...]) -> Iterator[str | R
         yield from _expand(inner, (*parents, path))
 
 
+def names_in(folder: Path) -> list[str]:
+    """Return the names of a folder's flag files, in order and without their suffix."""
+    return sorted(path.stem for path in folder.glob("*.flags"))
+
+
 def list_shipped(folder: str) -> str:
     """Name the flag files that ship in a folder of `configs/`."""
-    names = ", ".join(sorted(path.stem for path in (SHIPPED / folder).glob("*.flags")))
+    names = ", ".join(names_in(SHIPPED / folder))
     return textwrap.fill(f"These are found as configs/{folder}NAME.flags anywhere: {names}.", 80)
 
 

@@ -128,5 +128,4 @@ def _parse[Flags: Declared](kind: type[Flags], path: Path, *defaults: str) -> Fl
 
 
 def _shipped(folder: Path) -> list[str]:
-    names = (path.stem for path in folder.glob("*.flags"))
-    return sorted(names, key=lambda name: (name != _BASELINE, name))
+    return sorted(flag_files.names_in(folder), key=lambda name: name != _BASELINE)

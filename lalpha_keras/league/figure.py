@@ -1,6 +1,5 @@
 """Draw a league: a panel for each task, and in it a line for each entrant."""
 
-import io
 import itertools
 import math
 from collections.abc import Sequence
@@ -35,8 +34,7 @@ def draw(outcomes: Sequence[Outcome]) -> bytes:
             handles, labels = axes.get_legend_handles_labels()
             marks |= zip(labels, handles, strict=True)
         figure.legend(marks.values(), marks, loc="outside lower center", ncols=4, frameon=False)
-        figure.savefig(stream := io.BytesIO(), format="png", metadata={"Software": None})
-    return stream.getvalue()
+        return plots.as_png(figure)
 
 
 def _panel(axes: Any, outcome: Outcome) -> None:

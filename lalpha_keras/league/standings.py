@@ -1,6 +1,7 @@
 """From finished trials to the best settings, the failures and the order of the entrants."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -85,9 +86,7 @@ class Outcome:
 
     def merits(self, entrant: str) -> pd.Series:
         """Return how good each final score is, where a perfect one or else the best mean is 1."""
-        leader = _ranked(self.final, ["entrant"])[0]
-        best = self.final.perfect.iloc[0] or self.scores(leader).mean()
-        return self._relative(self.scores(entrant), best).fillna(0)
+        return self._relative(self.scores(entrant), self._full_merit).fillna(0)
 
     def failures(self, entrant: str) -> pd.Series:
         """Say by seed whether the run collapsed, or was not half as good as could be."""
@@ -104,6 +103,11 @@ class Outcome:
         rows = self.search[self.search.entrant == entrant]
         best = rows.score[[x == self.choice(entrant) for x in rows.choice]].mean()
         return self._relative(self.at_other_rates(entrant).score, best).clip(upper=1).mean()
+
+    @functools.cached_property
+    def _full_merit(self) -> float:
+        """The score whose merit is 1."""
+        return self.final.perfect.iloc[0] or self.scores(_ranked(self.final, ["entrant"])[0]).mean()
 
     def _relative(self, scores: pd.Series, best: float) -> pd.Series:
         """Return ratios in which higher is better and a collapse is 0; or NaNs, if `best` is 0."""

@@ -123,6 +123,12 @@ def styled() -> Iterator[None]:
         yield
 
 
+def as_png(figure: Figure) -> bytes:
+    """Return a figure as a PNG file. It is drawn now, so call this within `styled`."""
+    figure.savefig(stream := io.BytesIO(), format="png", metadata={"Software": None})
+    return stream.getvalue()
+
+
 def plain_numbers(axis: Any) -> None:
     """Label a logarithmic axis without powers of ten, which `styled` would not typeset."""
     axis.set_major_formatter(ticker.FormatStrFormatter("%g"))
@@ -148,7 +154,5 @@ def _plot(
         yield panels
         if any(texts):
             figure.legend(panels[0].lines, texts, loc="outside right upper", frameon=False)
-        figure.savefig(stream := io.BytesIO(), format="png", metadata={"Software": None})
-    plots.append(
-        Plot(stream.getvalue(), round(96 * width), f"{', '.join(titles)} against {across}")
-    )
+        png = as_png(figure)
+    plots.append(Plot(png, round(96 * width), f"{', '.join(titles)} against {across}"))
