@@ -53,8 +53,10 @@ def test_a_subclass_that_calls_ours_trains_alike_and_so_does_a_direct_call():
     data = (images(8) / 127.5 - 1).astype("float32")
     ours, theirs = (gan.fit(data, shuffle=False, **QUIET).history for gan in (extended, plain))
     assert ours == theirs | {"step": [1]} and np.array_equal(state(extended), state(plain))
-    for batch in np.split(data, 2):
-        direct.train_step(tf.constant(batch))
+    for step, batch in zip(
+        [direct.train_step, tf.function(direct.train_step)], np.split(data, 2), strict=True
+    ):
+        step(tf.constant(batch))
     np.testing.assert_allclose(direct.logits(data), plain.logits(data), atol=1e-5)
     assert direct.steps.numpy() == 2
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
+import tensorflow as tf
 
 from lalpha_keras.engine import replicas
 from lalpha_keras.engine.stepping import Step, StepRunner
@@ -81,6 +82,7 @@ class Stepper(keras.Model):
 
 
 def _on_own_rows(step: Step) -> Step:
+    @tf.autograph.experimental.do_not_convert  # As in `fit`, so too in a user's `tf.function`.
     def run(data: Any) -> Any:
         share = replicas.Share(keras.tree.flatten(data)[0].shape[0])
         with share.in_use():
