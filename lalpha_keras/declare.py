@@ -1,6 +1,7 @@
 """Declare a setting once: its flag, default, check, help text and saved form follow."""
 
 import dataclasses
+import enum
 import math
 import os
 import shlex
@@ -50,7 +51,23 @@ def some_of(*names: str) -> Check:
 SEED = between(0, 2**31 - 1)
 
 
-def setting(group: str, default: Any, text: str, check: Check = ANY, fixed: bool = True) -> Any:
+class Bearing(enum.Flag):
+    """What a setting bears on. From this follows when two runs count as the same.
+
+    Attributes:
+        TRAINING: A resumed run must keep it, and a report keeps its values apart.
+        SCORING: A resumed run must keep it. A report goes by the scores' protocols instead.
+        LENGTH: A resumed run may change it. A report keeps its values apart.
+        SOURCE: It names a file, which may move. Only a sweep tells trials apart by it.
+        NOTHING: It changes no result, or only through the data, whose fingerprint tells.
+    """
+
+    TRAINING, SCORING, LENGTH, SOURCE, NOTHING = 1, 2, 4, 8, 0
+
+
+def setting(
+    group: str, default: Any, text: str, check: Check = ANY, bearing: Bearing = Bearing.TRAINING
+) -> Any:
     """Return a dataclass field.
 
     Args:
@@ -58,9 +75,9 @@ def setting(group: str, default: Any, text: str, check: Check = ANY, fixed: bool
         default: None if it follows from other settings, and MISSING if it must be given.
         text: Its help text.
         check: Which values it accepts.
-        fixed: Whether a resumed run must keep it.
+        bearing: What it bears on, if it is a setting of a run.
     """
-    metadata = {"group": group, "help": text, "check": check, "fixed": fixed}
+    metadata = {"group": group, "help": text, "check": check, "bearing": bearing}
     return dataclasses.field(default=default, metadata=metadata)
 
 

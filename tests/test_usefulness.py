@@ -15,14 +15,14 @@ from PIL import Image
 import lalpha_keras as lk
 from benchmarks.changes import changed, recompressed
 from lalpha_keras.datasets import Dataset
-from lalpha_keras.metrics import classifier, intervals, trials, unseen
+from lalpha_keras.metrics import benefit, classifier, intervals, unseen
 from lalpha_keras.metrics.examples import Examples
 
 
 @pytest.fixture(autouse=True)
 def brief(monkeypatch):
-    monkeypatch.setattr(trials, "REPEATS", 2)
-    monkeypatch.setattr(trials, "_MOST_ROUNDS", 1)
+    monkeypatch.setattr(benefit, "REPEATS", 2)
+    monkeypatch.setattr(benefit, "_MOST_ROUNDS", 1)
 
 
 def blobs(count, seed):

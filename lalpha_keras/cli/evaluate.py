@@ -12,13 +12,13 @@ import dataclasses
 import json
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 from lalpha_keras import runs
 from lalpha_keras.cli import command
 from lalpha_keras.cli.generators import Chosen
 from lalpha_keras.declare import SEED, Declared, like, setting
 from lalpha_keras.errors import InputError, require
+from lalpha_keras.metrics.catalog import METRICS
 from lalpha_keras.runs.settings import Settings
 
 
@@ -83,30 +83,11 @@ def _evaluate(options: Options) -> None:
     except FloatingPointError as error:
         raise InputError(f"{options.run}: {error}") from error
     for name, protocol in result.get("protocols", {}).items():
-        if name == "memorisation":
+        score, details = METRICS.get(name), result.get("details", {}).get(name)
+        if score and score.draws:
             print(f"The samples nearest to training images: {options.picture}", file=sys.stderr)
-        elif name == "usefulness":
-            print(_accuracies(result["details"][name]), file=sys.stderr)
+        elif score and details:
+            print(score.explain(details), file=sys.stderr)
         elif 0 < (protocol["real"] or 0) < (protocol["generated"] or 0):
             print(f"{name} uses all {protocol['real']:,} real examples.", file=sys.stderr)
     print(json.dumps(result))
-
-
-def _accuracies(found: dict[str, Any]) -> str:
-    """Return a table of what `usefulness` found, and its verdict."""
-
-    def cell(estimate: dict[str, Any], sign: str) -> str:
-        mean, low, high = (
-            f"{100 * x:{sign}.1f}" for x in (estimate["mean"], *estimate["interval"])
-        )
-        return f"{mean} ({low} to {high})"
-
-    signs = {"real": "", "samples": "", "both": "", "gain": "+"}
-    rows = [["", "held out", *signs]]
-    for name, row in [*found["by_class"].items(), ("All", found)]:
-        rows.append([name, f"{row['held_out']:,}", *(cell(row[x], y) for x, y in signs.items())])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)
-    return "\n".join(
-        ["Accuracy in %, by what the classifier is trained on:", *lines, found["verdict"]]
-    )

@@ -13,7 +13,7 @@ from lalpha_keras import sweeps
 from lalpha_keras.cli import command
 from lalpha_keras.declare import Check, Declared, between, one_of, setting
 from lalpha_keras.errors import require
-from lalpha_keras.runs.formats import ENDED
+from lalpha_keras.runs.summary import ENDED
 from lalpha_keras.sweeps.grid import MAX_TRIALS
 
 SEEDS = Check(

@@ -39,7 +39,7 @@ def _train(options: Options) -> int:
     summary = runs.train(settings)
     if "settings" in summary:  # Of several workers, the chief.
         shown = "status", "epochs", "best_epoch", "best_scores", "last_scores", "protocols"
-        result = {x: summary[x] for x in shown} | {"health": summary.get("health", [])}
+        result = {x: summary.get(x) for x in shown} | {"health": summary.get("health", [])}
         print(json.dumps({"run": summary["settings"]["out_dir"]} | result))
     if summary["status"] == "collapsed":
         kept = summary.get("best_epoch") and f" Epoch {summary['best_epoch']}'s generator is kept."
@@ -47,5 +47,5 @@ def _train(options: Options) -> int:
         return command.EXIT_COLLAPSED
     if summary["status"] == "interrupted":
         print("Stopped. The same command goes on after the last saved epoch.", file=sys.stderr)
-        return 128 + signal.Signals[summary["reason"]]
+        return 128 + signal.Signals[str(summary["reason"])]
     return 0

@@ -8,6 +8,7 @@ from typing import Any
 from lalpha_keras import parts
 
 _sources = parts.Later("lalpha_keras.datasets.sources")
+_SMALL = "28", "28x28"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +36,10 @@ class BuiltIn:
         suited = "dcgan" if given.width else "paper"  # The papers' networks have no width.
         return {"architecture": suited, "eval_every": 1, "average": 0.0} | self.usual
 
+    def shape_with(self, given: Any) -> tuple[int, ...]:
+        """Return `shape`, at the size that these settings ask for."""
+        return self.shape
+
 
 class _Cifar(BuiltIn):
     def defaults(self, given: Any) -> dict[str, Any]:
@@ -45,11 +50,15 @@ class _Cifar(BuiltIn):
 class _Stacks(BuiltIn):
     def defaults(self, given: Any) -> dict[str, Any]:
         usual = super().defaults(given) | {"image_size": "32"}
-        if given.image_size in ("28", "28x28"):
+        if given.image_size in _SMALL:
             usual["architecture"] = "stacked"
         if (given.architecture or usual["architecture"]) == "stacked":
             usual |= {"image_size": "28", "n_epochs": 50, "metrics": "modes,mode_kl,fid"}
         return usual
+
+    def shape_with(self, given: Any) -> tuple[int, ...]:
+        is_small = (given.image_size or self.defaults(given)["image_size"]) in _SMALL
+        return (self.shape[0], 28, 28, 3) if is_small else self.shape
 
 
 def _as_in_the_paper(n_epochs: int, features: str) -> dict[str, Any]:

@@ -11,8 +11,8 @@ from lalpha_keras.errors import require
 from lalpha_keras.league import standings
 from lalpha_keras.league.standings import Outcome
 from lalpha_keras.league.tasks import Entrant, Task
-from lalpha_keras.runs.formats import ENDED
 from lalpha_keras.runs.reuse import Reuse
+from lalpha_keras.runs.summary import ENDED
 from lalpha_keras.sweeps.sweep import check_data
 
 _logger = logging.getLogger(__name__)

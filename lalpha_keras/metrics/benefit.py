@@ -19,8 +19,8 @@ REPEATS = 5
 _SIDE, _MOST_ROUNDS, _EXAMPLES_A_ROUND = 64, 20, 16
 
 
-class Trials:
-    """The trials against fixed real data, on which the classifier is trained only once.
+class Benefit:
+    """Measures it against fixed real data, on which the classifier is trained only once.
 
     Args:
         training: The labelled examples that the generator learnt from.
@@ -99,6 +99,26 @@ class Trials:
             return np.arcsinh(self._columns(batch)).astype("float32")
         small = resized(tf.constant(batch, tf.float32), fitted(batch.shape[1:3], _SIDE))
         return np.rint(small.numpy()).astype(np.uint8)
+
+
+def table(found: dict[str, Any]) -> str:
+    """Return a table of what `Benefit` found, and its verdict."""
+
+    def cell(estimate: dict[str, Any], sign: str) -> str:
+        mean, low, high = (
+            f"{100 * x:{sign}.1f}" for x in (estimate["mean"], *estimate["interval"])
+        )
+        return f"{mean} ({low} to {high})"
+
+    signs = {"real": "", "samples": "", "both": "", "gain": "+"}
+    rows = [["", "held out", *signs]]
+    for name, row in [*found["by_class"].items(), ("All", found)]:
+        rows.append([name, f"{row['held_out']:,}", *(cell(row[x], y) for x, y in signs.items())])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)
+    return "\n".join(
+        ["Accuracy in %, by what the classifier is trained on:", *lines, found["verdict"]]
+    )
 
 
 def _verdict(gain: dict[str, Any]) -> str:

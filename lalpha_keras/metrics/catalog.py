@@ -2,11 +2,12 @@
 
 import logging
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lalpha_keras import parts
 from lalpha_keras.errors import InputError, require
-from lalpha_keras.metrics.score import Score, Side
+from lalpha_keras.metrics.score import Score, Side, best_epoch, without_copiers
 
 NUM_IMAGES = 10_000
 NO_TEST = (
@@ -20,8 +21,8 @@ copies, digits, modes, neighbours, pixel_distance, tfgan, tfgan_inception = (
         *("pixel_distance", "tfgan", "tfgan_inception"),
     )
 )
-row_copies, table_errors, trials = (
-    parts.Later(f"{__package__}.{x}") for x in ("row_copies", "table_errors", "trials")
+benefit, row_copies, table_errors = (
+    parts.Later(f"{__package__}.{x}") for x in ("benefit", "row_copies", "table_errors")
 )
 
 
@@ -176,14 +177,17 @@ class Usefulness(Score):
         return {x: y["gain"]["mean"] for x, y in self.details(real, fake)["by_class"].items()}
 
     def details(self, real: Side, fake: Side) -> dict[str, Any]:
-        return fake.once(real.training.once(_judge))
+        return fake.once(real.training.once(_findings))
+
+    def explain(self, details: dict[str, Any]) -> str:
+        return benefit.table(details)
 
     def check(self, real: Side) -> None:
         classes = sorted(set(real.training.whole.labelled().tolist()))
         require(len(classes) > 1, "The classes for usefulness", classes, "at least two")
         if not real.training.test or real.training.test.labels is None:
             raise InputError(NO_TEST)
-        real.training.once(_trials)
+        real.training.once(_benefit)
 
     def samples(self, num_images: int) -> int:
         return max(num_images, NUM_IMAGES)
@@ -193,12 +197,12 @@ class Usefulness(Score):
         return super().protocol(real.training) | own | {"test": real.training.test.count}
 
 
-def _trials(real: Side) -> Any:
-    return trials.Trials(real.whole, real.test)
+def _benefit(real: Side) -> Any:
+    return benefit.Benefit(real.whole, real.test)
 
 
-def _judge(real: Side) -> Any:
-    return lambda fake: real.once(_trials)(fake.first(Usefulness().samples(fake.num_images)))
+def _findings(real: Side) -> Any:
+    return lambda fake: real.once(_benefit)(fake.first(Usefulness().samples(fake.num_images)))
 
 
 class Modes(Score):
@@ -259,6 +263,7 @@ METRICS = parts.Catalog[Score](
     {kind().name: kind() for kind in _SCORES},
     lambda spec: spec.instance(Score),
 )
+COPIES = Memorisation().name  # The score that `max_copies` limits.
 PROGRAMS = "pytorch-fid", "clean-fid", "torch-fidelity"  # They share the Inception of 2015.
 # Modules or objects that have `WEIGHTS`, `INPUT`, `FLOPS`, `resize` and `build`.
 PRETRAINED = {x: parts.Later(f"lalpha_keras.pretrained.{x}") for x in ("dinov2", "inception")}
@@ -283,6 +288,17 @@ def direction(name: str, protocol: dict[str, Any]) -> int:
     if score := METRICS.get(name):
         return score.picks_best * (1 if score.higher_is_better else -1)
     return {"higher": 1, "lower": -1}.get(protocol.get("better", ""), 0)
+
+
+def kept_epoch(
+    logs: Mapping[str, Sequence[float]],
+    name: str,
+    protocol: dict[str, Any],
+    max_copies: float | None,
+) -> int | None:
+    """Return the best epoch by a stored score, of those that do not copy too much."""
+    values = without_copiers(logs[name], logs[COPIES], max_copies) if COPIES in logs else logs[name]
+    return best_epoch(values, direction(name, protocol))
 
 
 def label(name: str, protocol: dict[str, Any]) -> str:

@@ -52,6 +52,10 @@ class Score(abc.ABC):
         """Return what else `evaluate` should tell, in a form that JSON holds."""
         return {}
 
+    def explain(self, details: dict[str, Any]) -> str:
+        """Return the `details` of a built-in score as text for people."""
+        return ""
+
     def suits(self, shape: tuple[int, ...]) -> bool:
         """Say whether it means something for examples of this shape."""
         return True

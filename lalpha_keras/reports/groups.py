@@ -13,8 +13,8 @@ from lalpha_keras.reports import names
 from lalpha_keras.reports.names import Values
 from lalpha_keras.reports.reading import Problem, Run
 from lalpha_keras.runs import defaults
-from lalpha_keras.runs.formats import STATUSES
 from lalpha_keras.runs.settings import LOSS_SETTINGS
+from lalpha_keras.runs.summary import STATUSES
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from lalpha_keras.architectures import dual
 from lalpha_keras.declare import shown as shown
 from lalpha_keras.runs import families
 from lalpha_keras.runs.settings import LOSS_SETTINGS
@@ -27,7 +28,7 @@ def system(settings: Values) -> str:
 def usual(settings: Values) -> str:
     """Return `system`, but with the L_α-GAN paper's names for the (1, 1)-GANs on its data."""
     name = system(settings)
-    if settings["architecture"] in ("ring", "stacked") or settings["d_loss"] or settings["g_loss"]:
+    if settings["architecture"] in dual.ENTRIES or settings["d_loss"] or settings["g_loss"]:
         return name
     return name.replace("NS (1, 1)-GAN", "DCGAN").replace("(1, 1)-GAN", "VanillaGAN")
 

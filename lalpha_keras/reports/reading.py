@@ -12,20 +12,15 @@ import numpy as np
 
 from lalpha_keras import messages
 from lalpha_keras.datasets.built_in import BUILT_IN
+from lalpha_keras.declare import Bearing
 from lalpha_keras.errors import InputError, require
-from lalpha_keras.metrics.catalog import direction
-from lalpha_keras.metrics.score import best_epoch, without_copiers
+from lalpha_keras.metrics.catalog import COPIES, direction, kept_epoch
 from lalpha_keras.reports.names import Values
 from lalpha_keras.runs import health
 from lalpha_keras.runs.course import Course
 from lalpha_keras.runs.folder import RunFolder
-from lalpha_keras.runs.formats import STATUSES
-from lalpha_keras.runs.settings import Settings, unread
-
-# A resumed run may change these, but its last and best scores depend on them.
-_LENGTH = {"n_epochs", "eval_every", "max_minutes", "lr_decay_steps"}
-# Sections keep these apart, by the data's fingerprint and the scores' protocols.
-_SOURCES = "dataset", "metrics", "features", "num_images", "distinct"
+from lalpha_keras.runs.settings import Settings, bearing_on, unread
+from lalpha_keras.runs.summary import STATUSES
 
 
 class Problem(NamedTuple):
@@ -60,7 +55,7 @@ class Run:
             metric: protocol | {"features": str(protocol["features"])}
             for metric, protocol in summary["protocols"].items()
         }
-        self.sources = {name: getattr(given, name) for name in _SOURCES}
+        self.sources = {x: getattr(given, x) for x in bearing_on(Bearing.SOURCE | Bearing.SCORING)}
         # What a later version added may matter, so it too keeps runs apart.
         unknown = {name: str(value) for name, value in stored.items() if name not in vars(given)}
         self.settings: Values = shared_by_seeds(given) | unknown
@@ -81,11 +76,8 @@ class Run:
 
     def best(self, metric: str) -> tuple[float, float]:
         """Return the best score and its epoch, or NaNs."""
-        values, copies = (
-            self.scores.get(x, np.zeros(0)).tolist() for x in (metric, "memorisation")
-        )
-        values = without_copiers(values, copies, self.settings["max_copies"])
-        epoch = best_epoch(values, self.direction(metric))
+        logs = {x: self.scores[x].tolist() for x in self.scores.keys() & {metric, COPIES}}
+        epoch = kept_epoch(logs, metric, self.protocols[metric], self.settings["max_copies"])
         return (float(self.scores[metric][epoch - 1]), epoch) if epoch else (math.nan, math.nan)
 
     def direction(self, metric: str) -> int:
@@ -101,10 +93,9 @@ class Run:
 
 
 def shared_by_seeds(settings: Settings) -> Values:
-    """Return a run's identity and length, less its seed. What the losses never read is None."""
+    """Return what runs must share to be averaged. What the losses never read is None."""
     values = vars(settings) | dict.fromkeys(unread(vars(settings)))
-    kept = (settings.identity().keys() | _LENGTH) - {"seed", *_SOURCES}
-    return {name: value for name, value in values.items() if name in kept}
+    return {x: values[x] for x in bearing_on(Bearing.TRAINING | Bearing.LENGTH) if x != "seed"}
 
 
 def read(name: str, path: Path) -> Run:

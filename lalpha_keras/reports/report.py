@@ -26,7 +26,7 @@ from lalpha_keras.reports.groups import Group, Section, differing, sections_of
 from lalpha_keras.reports.output import Output
 from lalpha_keras.reports.reading import find
 from lalpha_keras.runs import outputs
-from lalpha_keras.runs.formats import STATUSES
+from lalpha_keras.runs.summary import STATUSES
 from lalpha_keras.texts import printable
 
 _logger = logging.getLogger(__name__)

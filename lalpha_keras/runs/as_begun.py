@@ -1,4 +1,4 @@
-"""Give a stored run the defaults that it began with, or those of the run that it starts from."""
+"""Give a stored run the defaults that it began with."""
 
 import dataclasses
 import logging
@@ -8,11 +8,11 @@ from typing import Any
 from lalpha_keras.architectures import ARCHITECTURES
 from lalpha_keras.datasets.built_in import BUILT_IN
 from lalpha_keras.declare import as_flag
-from lalpha_keras.errors import InputError
-from lalpha_keras.runs import data
+from lalpha_keras.runs import data, inheriting
 from lalpha_keras.runs.folder import RunFolder
 from lalpha_keras.runs.reuse import Reuse
 from lalpha_keras.runs.settings import Resolved, Settings
+from lalpha_keras.runs.summary import Summary
 
 _logger = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ def earlier_defaults(
         chosen = settings.architecture, settings.gen_optimizer
         return any(x and (x["architecture"], x["gen_optimizer"]) == chosen for x in begun(settings))
 
-    given = _inheriting(given) if given.init_from else given
+    given = inheriting.settings(given) if given.init_from else given
     now = data.resolve(given, reuse)
     for name, former in ARCHITECTURES.find(now.architecture).earlier:
         if getattr(given, name) is None and not has_begun(now):
@@ -55,7 +55,7 @@ def earlier_defaults(
     return now
 
 
-def channels[Given: Settings](settings: Given, reuse: Reuse, summary: dict[str, Any]) -> Given:
+def channels[Given: Settings](settings: Given, reuse: Reuse, summary: Summary) -> Given:
     """Return settings that remove the data's alpha channel if this stored run began without it."""
     began = summary.get("data", {}).get("shape", [])[3:]
     if settings.channels or began in ([], [4]) or settings.dataset in BUILT_IN:
@@ -64,26 +64,3 @@ def channels[Given: Settings](settings: Given, reuse: Reuse, summary: dict[str, 
         return settings
     _logger.info(f"The run began without the alpha channel, so it keeps to --channels={began[0]}.")
     return dataclasses.replace(settings, channels=began[0])
-
-
-def _inheriting(given: Settings) -> Settings:
-    """Return settings that are as in `init_from` wherever its networks need that."""
-    summary = RunFolder(given.out_dir).stored() if given.out_dir else {}
-    if not (summary.get("epochs") and summary["settings"]["init_from"]):  # Else it may be gone.
-        try:
-            summary = RunFolder(str(given.init_from)).read_summary()
-        except InputError as error:
-            raise InputError(f"--init_from must name a run: {error}") from error
-    usual = {name: summary["settings"][name] for name in ("architecture", "width", "latent_size")}
-    if not given.architecture and usual["architecture"] not in ARCHITECTURES:
-        raise InputError(
-            f"--init_from={given.init_from} has networks of your own. If you trust their module, "
-            f"name them: {as_flag('architecture', usual['architecture'])}."
-        )
-    if given.architecture not in (None, usual["architecture"]):
-        return given
-    shape = summary.get("data", {}).get("shape", [])[1:]
-    if len(shape) == 3 and given.dataset not in BUILT_IN:
-        usual |= {"image_size": f"{shape[0]}x{shape[1]}", "channels": shape[2]}
-    unset = {name: x for name, x in usual.items() if getattr(given, name) is None}
-    return dataclasses.replace(given, **unset)

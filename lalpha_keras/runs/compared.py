@@ -11,13 +11,14 @@ from lalpha_keras.metrics.catalog import METRICS
 from lalpha_keras.runs import as_begun, data
 from lalpha_keras.runs.reuse import Reuse
 from lalpha_keras.runs.settings import Settings
+from lalpha_keras.runs.summary import Summary
 
 if TYPE_CHECKING:
     from lalpha_keras.datasets.dataset import Dataset
 
 
 def real_data(
-    settings: Settings, summary: dict[str, Any] | None, given: dict[str, Any]
+    settings: Settings, summary: Summary | None, given: dict[str, Any]
 ) -> tuple[Dataset, Dataset | None]:
     """Return the real data, and any that `usefulness` is tested on."""
     from lalpha_keras.datasets import splits
@@ -56,7 +57,7 @@ def samples(
     return _with_labels(_read_samples(settings, source, value_range, real), source, real)
 
 
-def _own(settings: Settings, summary: dict[str, Any]) -> Dataset:
+def _own(settings: Settings, summary: Summary) -> Dataset:
     """Return a run's training data."""
     plain = dataclasses.replace(settings, conditional=False)
     real = data.load(as_begun.channels(plain, reuse := Reuse(), summary), reuse)
@@ -68,7 +69,7 @@ def _own(settings: Settings, summary: dict[str, Any]) -> Dataset:
     return real
 
 
-def _training_data(summary: dict[str, Any]) -> Dataset:
+def _training_data(summary: Summary) -> Dataset:
     """Return data that was read as a run's was. If the summary does not say how, the data does."""
     settings = Settings.from_saved_form(summary["settings"])
     if "read_as" not in summary["data"] and Path(settings.dataset).is_absolute():

@@ -11,6 +11,7 @@ import numpy as np
 
 from lalpha_keras.metrics.catalog import direction
 from lalpha_keras.runs import defaults
+from lalpha_keras.runs.summary import Summary
 
 VARIED, _GROWTH = 0.5, 0.02  # Of `g_variety`.
 _LEAST_FOR_NOISE = 6
@@ -68,7 +69,7 @@ class Course:
         chance_loss: The discriminator's objective when it cannot tell real from generated.
     """
 
-    summary: Mapping[str, Any]
+    summary: Summary
     logs: Mapping[str, Any]
     chance_loss: float = math.nan
 

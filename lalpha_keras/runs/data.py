@@ -11,6 +11,7 @@ from lalpha_keras.errors import InputError, require
 from lalpha_keras.metrics.catalog import METRICS, NO_TEST
 from lalpha_keras.runs.reuse import Reuse
 from lalpha_keras.runs.settings import Resolved, Settings, names_code
+from lalpha_keras.runs.summary import DataFacts
 from lalpha_keras.startup import load_tensorflow
 
 if TYPE_CHECKING:
@@ -92,11 +93,11 @@ def resolve(settings: Settings, reuse: Reuse) -> Resolved:
     return settings.resolved(load(settings, reuse).images.shape)
 
 
-def facts(data: Dataset, conditional: bool) -> dict[str, Any]:
+def facts(data: Dataset, conditional: bool) -> DataFacts:
     """Return what `summary.json` says of the data."""
     import numpy as np
 
-    known: dict[str, Any] = {"shape": list(data.images.shape), "fingerprint": data.fingerprint()}
+    known: DataFacts = {"shape": list(data.images.shape), "fingerprint": data.fingerprint()}
     known["read_as"] = {
         "value_range": data.value_range and list(data.value_range),
         "columns": list(data.columns),
@@ -110,7 +111,7 @@ def facts(data: Dataset, conditional: bool) -> dict[str, Any]:
     return known
 
 
-def example_of(known: dict[str, Any]) -> Dataset:
+def example_of(known: DataFacts) -> Dataset:
     """Return data without examples that was read as a run's was, given its `facts`."""
     import numpy as np
 

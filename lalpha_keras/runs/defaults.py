@@ -8,7 +8,7 @@ from lalpha_keras import parts
 from lalpha_keras.architectures import ARCHITECTURES
 from lalpha_keras.datasets.built_in import BUILT_IN
 from lalpha_keras.errors import require
-from lalpha_keras.metrics.catalog import NUM_IMAGES, usual_metrics
+from lalpha_keras.metrics.catalog import COPIES, NUM_IMAGES, usual_metrics
 from lalpha_keras.runs import families
 from lalpha_keras.runs.optimizer_types import OPTIMIZER_TYPES
 from lalpha_keras.runs.penalty_types import PENALTY_TYPES
@@ -28,12 +28,10 @@ _MOST_COLUMNS = 1000  # Fitting the table networks' start takes time with the cu
 def for_settings(given: Any, data_shape: tuple[int, ...] | None) -> dict[str, Any]:
     """Return the default of each setting that depends on those given, and on the data's shape."""
     if built_in := BUILT_IN.get(given.dataset):
-        usual, shape = built_in.defaults(given), built_in.shape[1:]
-        count = built_in.shape[0]
-        shape = (28, 28, 3) if usual["architecture"] == "stacked" else shape
+        usual, (count, *shape) = built_in.defaults(given), built_in.shape_with(given)
     else:
         require(data_shape, "data_shape", data_shape, f"given for {given.dataset}")
-        count, *shape = data_shape or ()  # type: ignore[assignment]
+        count, *shape = data_shape or ()
         usual = _for_own_data(count, tuple(shape))
     architecture = ARCHITECTURES.find(given.architecture or usual["architecture"])
     usual = _GENERAL | _PLAIN_OBJECTIVE | NO_PENALTY | usual
@@ -45,7 +43,7 @@ def for_settings(given: Any, data_shape: tuple[int, ...] | None) -> dict[str, An
         usual["gp_coef"] = coefficient
     usual |= NO_PENALTY if given.gp is False else {}
     chosen = usual | {name: x for name, x in vars(given).items() if x is not None}
-    if "memorisation" not in parts.split(chosen["metrics"]):
+    if COPIES not in parts.split(chosen["metrics"]):
         usual.pop("max_copies", None)
     steps = epoch_steps(vars(given) | chosen, count)
     if plan := architecture.plan(count, tuple(shape)):

@@ -6,10 +6,11 @@ from lalpha_keras.gan.model import LAlphaGAN
 from lalpha_keras.metrics.catalog import label
 from lalpha_keras.runs.defaults import MOST_EPOCHS
 from lalpha_keras.runs.settings import Resolved
+from lalpha_keras.runs.summary import Summary
 
 
 def describe(
-    settings: Resolved, gan: LAlphaGAN, facts: dict[str, Any], steps: int, deferred: list[str]
+    settings: Resolved, gan: LAlphaGAN, facts: Summary, steps: int, deferred: list[str]
 ) -> str:
     """Return the text, given the summary's facts, an epoch's steps and the scores left to last."""
     count, *shape = facts["data"]["shape"]

@@ -16,12 +16,13 @@ from lalpha_keras.gan.model import LAlphaGAN
 from lalpha_keras.runs import loading
 from lalpha_keras.runs.folder import RunFolder
 from lalpha_keras.runs.settings import Resolved
+from lalpha_keras.runs.summary import DataFacts, Summary
 
 _logger = logging.getLogger(__name__)
 
 
 def start(
-    gan: LAlphaGAN, settings: Resolved, known: dict[str, Any], build: Callable[[int], Pair]
+    gan: LAlphaGAN, settings: Resolved, known: DataFacts, build: Callable[[int], Pair]
 ) -> None:
     """Give a new GAN the trained weights of the run that `init_from` names.
 
@@ -74,7 +75,7 @@ def start(
         _logger.warning(f"{fresh} of their arrays of weights have another shape, and start afresh.")
 
 
-def _require_alike(summary: dict[str, Any], ours: dict[str, Any], shape: tuple[int, ...]) -> None:
+def _require_alike(summary: Summary, ours: dict[str, Any], shape: tuple[int, ...]) -> None:
     theirs, where = summary["settings"], "as in --init_from"
     name = theirs["architecture"]
     require(
@@ -89,7 +90,7 @@ def _require_alike(summary: dict[str, Any], ours: dict[str, Any], shape: tuple[i
     )
 
 
-def _require_unseen(theirs: dict[str, Any], ours: dict[str, Any]) -> None:
+def _require_unseen(theirs: DataFacts, ours: DataFacts) -> None:
     """Refuse to hold out examples that the other run was trained on."""
     whole = ours.get("held_out", {}).get("taken_from")
     is_shared = whole == theirs.get("held_out", {}).get("taken_from", theirs["fingerprint"])

@@ -8,12 +8,13 @@ import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from lalpha_keras import files, parts, source_code
 from lalpha_keras.errors import InputError, require
 from lalpha_keras.runs import formats
 from lalpha_keras.runs.settings import Resolved, Settings
+from lalpha_keras.runs.summary import Summary
 from lalpha_keras.startup import load_tensorflow
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ class RunFolder:
             return False
         return self.summary.exists() or formats.is_flag_file(self._read_config())
 
-    def stored(self) -> dict[str, Any]:
+    def stored(self) -> Summary:
         """Return the summary; if that is lost, what the other files tell; or else nothing."""
         if self.summary.exists():
             return self.read_summary()
@@ -80,10 +81,10 @@ class RunFolder:
     def continuing(self, settings: Resolved) -> Resolved:
         """Return the settings with the conventions under which the run here began, if any did."""
         began = self.stored().get("settings", {})
-        unset = (name for name in ("standardise", "distinct") if getattr(settings, name) is None)
+        unset = (name for name in formats.CONVENTIONS if getattr(settings, name) is None)
         return dataclasses.replace(settings, **{name: began.get(name, True) for name in unset})
 
-    def read_summary(self) -> dict[str, Any]:
+    def read_summary(self) -> Summary:
         """Return `summary.json`."""
         if not self.summary.is_file():
             cure = f" To write it again, train with --flagfile={self.config}." * self.holds_a_run()
@@ -153,7 +154,7 @@ class RunFolder:
         return sampler
 
     def require_compatible(
-        self, settings: Settings, facts: dict[str, Any] | None = None, is_final: bool = False
+        self, settings: Settings, facts: Summary | None = None, is_final: bool = False
     ) -> None:
         """Refuse to go on unless the folder is new, or holds this very run.
 

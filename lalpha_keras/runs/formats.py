@@ -6,20 +6,18 @@ from typing import Any
 
 from lalpha_keras.declare import as_flag, value_type
 from lalpha_keras.runs.settings import Settings
+from lalpha_keras.runs.summary import Summary
 
-type Summary = dict[str, Any]
-STATUSES = "finished", "collapsed", "interrupted", "running"
-ENDED = frozenset(STATUSES[:2])  # A run with one of these is not tried again.
 VERSION = 2
 _HEADING = "# As a --flagfile this resumes the run in its folder, or with --out_dir repeats it."
 IF_UNSTATED = {"gen_optimizer": "adam"}  # What a run of any format did if it does not say.
+CONVENTIONS = "standardise", "distinct"  # Left unset, these stay as a run began with them.
 # What format 1 did before these were settings.
 _IN_FORMAT_1 = {
     "average": 0.0,
     "gp_type": "r1",
     "gp_every": 1,
-    "standardise": False,
-    "distinct": False,
+    **dict.fromkeys(CONVENTIONS, False),
 }
 
 

@@ -3,10 +3,11 @@
 import abc
 import itertools
 
+from lalpha_keras.metrics.catalog import COPIES
 from lalpha_keras.runs import families
 from lalpha_keras.runs.course import VARIED, Course
+from lalpha_keras.runs.summary import Finding
 
-type Finding = dict[str, str]
 _FEW_KINDS = 0.3  # Of `g_variety`.
 _ALWAYS_RIGHT, _NO_LOSS = 0.99, 0.1
 _MANY_COPIES = 0.05
@@ -107,11 +108,11 @@ class Memorising(Verdict):
     name = "memorising"
 
     def evidence(self, run: Course) -> str | None:
-        share, limit = run.last("memorisation"), run.settings["max_copies"]
+        share, limit = run.last(COPIES), run.settings["max_copies"]
         if not share > (_MANY_COPIES if limit is None else limit):
             return None
         best = run.summary.get("best_epoch")
-        kept = run.known("memorisation").get(best or 0, share)
+        kept = run.known(COPIES).get(best or 0, share)
         return (
             f"The generator is memorising, as {share:.1%} of the samples were copies of the data"
             + f" ({kept:.1%} in epoch {best}, whose generator is kept)" * (kept != share)

@@ -14,6 +14,7 @@ from lalpha_keras.runs import class_names, data, outputs
 from lalpha_keras.runs.folder import RunFolder
 from lalpha_keras.runs.sampling import most_in_picture
 from lalpha_keras.runs.settings import Settings
+from lalpha_keras.runs.summary import DataFacts
 
 if TYPE_CHECKING:
     from lalpha_keras.sampling.sampler import Projection
@@ -78,7 +79,7 @@ def _require_free(path: Path, is_named_as_folder: bool) -> None:
 
 
 def _read(
-    sources: list[str], reading: dict[str, Any], facts: dict[str, Any], n: int | None
+    sources: list[str], reading: dict[str, Any], facts: DataFacts, n: int | None
 ) -> tuple[Any, list[tuple[str, int]], list[str]]:
     """Return the images as the run's were read, where each came from, and its class's name."""
     import numpy as np

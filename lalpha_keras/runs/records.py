@@ -12,6 +12,7 @@ import math
 import platform
 import sys
 import time
+from collections.abc import Iterable
 from typing import Any
 
 import keras
@@ -20,12 +21,12 @@ import numpy as np
 from lalpha_keras import __version__, files, messages
 from lalpha_keras.callbacks.checkpoint import Checkpoint
 from lalpha_keras.datasets.built_in import BUILT_IN
-from lalpha_keras.metrics.catalog import direction
-from lalpha_keras.metrics.score import best_epoch, without_copiers
+from lalpha_keras.metrics.catalog import kept_epoch
 from lalpha_keras.runs import animation, curves, formats, health
 from lalpha_keras.runs.course import Course
 from lalpha_keras.runs.folder import RunFolder
 from lalpha_keras.runs.settings import Resolved
+from lalpha_keras.runs.summary import Finding, Status, Summary
 
 type Row = dict[str, float]
 _SECONDS_BETWEEN_CURVES = 30
@@ -45,14 +46,14 @@ class Records(keras.callbacks.Callback):
     """
 
     def __init__(
-        self, folder: RunFolder, settings: Resolved, checkpoint: Checkpoint, facts: dict[str, Any]
+        self, folder: RunFolder, settings: Resolved, checkpoint: Checkpoint, facts: Summary
     ) -> None:
         super().__init__()
         self._folder, self._settings, self._checkpoint = folder, settings, checkpoint
         self._facts, self._drawn_at = facts, time.monotonic()
         self._names = list(facts["protocols"])
         self._chance_loss = math.nan
-        self.health: list[health.Finding] = []
+        self.health: list[Finding] = []
 
     def on_train_begin(self, logs: Any = None) -> None:
         """Claim the folder, and redo whatever a kill left undone after the last checkpoint."""
@@ -84,29 +85,31 @@ class Records(keras.callbacks.Callback):
             with messages.waiting("Exporting"):
                 self.model.export(self._folder.saved_model)
 
-    def write_summary(self, status: str, reason: str | None = None) -> dict[str, Any]:
+    def write_summary(self, status: Status, reason: str | None = None) -> Summary:
         """Write and return `summary.json`."""
         best, scored = self._best(), self._scored()
         packages = "tensorflow", "keras", "tensorflow-gan", "numpy", "scipy"
-        summary: dict[str, Any] = {
+        summary: Summary = {
             "format_version": formats.VERSION,
             "status": status,
             "reason": reason,
             "health": [],
             "epochs": len(self._checkpoint.history),
-            "best_epoch": best and best["epoch"],
-            "best_scores": best and self._scores_of(best),
+            "best_epoch": int(best["epoch"]) if best else None,
+            "best_scores": self._scores_of(best) if best else None,
             "last_scores": self._scores_of(scored[-1]) if scored else None,
             **self._facts,
             "settings": self._settings.saved_form(),
             "versions": {"lalpha-keras": __version__, "python": platform.python_version()}
             | {name: _version(name) for name in packages},
         }
-        history = self._checkpoint.history
-        logs = {x: [row.get(x, math.nan) for row in history] for x in next(reversed(history), ())}
+        logs = self._logs(next(reversed(self._checkpoint.history), ()))
         self.health = summary["health"] = health.judge(Course(summary, logs, self._chance_loss))
         files.write_text(self._folder.summary, json.dumps(summary, indent=2) + "\n")
         return summary
+
+    def _logs(self, names: Iterable[str]) -> dict[str, list[float]]:
+        return {x: [row.get(x, math.nan) for row in self._checkpoint.history] for x in names}
 
     def _scores_of(self, row: Row) -> dict[str, float | None]:
         return {name: None if math.isnan(row[name]) else row[name] for name in self._names}
@@ -117,9 +120,8 @@ class Records(keras.callbacks.Callback):
     def _best(self) -> Row | None:
         """Return the best row by the first metric, of those that do not copy."""
         name, history = self._names[0], self._checkpoint.history
-        way = direction(name, self._facts["protocols"][name])
-        values, copies = ([row.get(x, 0) for row in history] for x in (name, "memorisation"))
-        epoch = best_epoch(without_copiers(values, copies, self._settings.max_copies), way)
+        protocol, limit = self._facts["protocols"][name], self._settings.max_copies
+        epoch = kept_epoch(self._logs(self._names), name, protocol, limit)
         return history[epoch - 1] if epoch else None
 
     def _write_epoch(self) -> None:

@@ -2,19 +2,20 @@
 
 import os
 import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from lalpha_keras.runs import as_begun
 from lalpha_keras.runs.folder import RunFolder
 from lalpha_keras.runs.reuse import Reuse
 from lalpha_keras.runs.settings import Settings, warn_of_unread
+from lalpha_keras.runs.summary import Summary
 from lalpha_keras.startup import load_tensorflow, thread_limits
 
 if TYPE_CHECKING:
     from lalpha_keras.runs.training import Training
 
 
-def train(settings: Settings, reuse: Reuse | None = None, spent: float = 0) -> dict[str, Any]:
+def train(settings: Settings, reuse: Reuse | None = None, spent: float = 0) -> Summary:
     """Train in the settings' run folder, resuming if it has begun, and return its summary.
 
     Runs that are given one `reuse` share their data and compiled steps where they can, with

@@ -9,6 +9,7 @@ from lalpha_keras import files, messages, texts
 from lalpha_keras.errors import InputError, require
 from lalpha_keras.runs import class_names, outputs
 from lalpha_keras.runs.folder import RunFolder
+from lalpha_keras.runs.summary import Summary
 
 _USUAL_COUNT = 64
 _MOST_IN_PICTURE, _MOST_VALUES_IN_PICTURE = 100_000, 2**28
@@ -82,7 +83,7 @@ def most_in_picture(shape: Sequence[int]) -> int:
     return min(_MOST_IN_PICTURE, _MOST_VALUES_IN_PICTURE // math.prod(shape))
 
 
-def _destination(out: files.PathLike, summary: dict[str, Any], latents: Any) -> tuple[Path, str]:
+def _destination(out: files.PathLike, summary: Summary, latents: Any) -> tuple[Path, str]:
     """Return the path and its kind, unless it does not suit the run or would lose something."""
     path, given, data = files.local(out), str(out), summary["data"]
     is_folder = path.is_dir() or given.endswith("/") or not path.suffix

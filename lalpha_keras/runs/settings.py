@@ -19,6 +19,7 @@ from lalpha_keras.declare import (
     NOT_NEGATIVE,
     POSITIVE,
     SEED,
+    Bearing,
     Check,
     among,
     as_flag,
@@ -29,7 +30,7 @@ from lalpha_keras.declare import (
     value_type,
 )
 from lalpha_keras.errors import require
-from lalpha_keras.metrics.catalog import FEATURES, METRICS
+from lalpha_keras.metrics.catalog import COPIES, FEATURES, METRICS
 from lalpha_keras.runs import defaults, families
 from lalpha_keras.runs.optimizer_types import OPTIMIZER_TYPES
 from lalpha_keras.runs.penalty_types import PENALTY_TYPES
@@ -99,10 +100,12 @@ class Settings(families.FamilyFlags):
         "mnist",
         f"{', '.join(BUILT_IN)}; or the path of a folder of images, a zip or tar of one, "
         "or an .npy, .npz, HDF5, .mat, IDX, CSV or Parquet file; or module:function(arguments).",
-        fixed=False,  # The data may move; its fingerprint is what counts.
+        bearing=Bearing.SOURCE,  # The data may move; its fingerprint is what counts.
     )
     data_dir: str | None = _data(
-        None, "Read MNIST or CIFAR-10 from this folder instead of downloading it.", fixed=False
+        None,
+        "Read MNIST or CIFAR-10 from this folder instead of downloading it.",
+        bearing=Bearing.NOTHING,
     )
     image_size: str | None = _data(
         None,
@@ -120,26 +123,38 @@ class Settings(families.FamilyFlags):
         None, "Black and white, as LOW,HIGH, in arrays or files of over 8 bits.", _RANGE
     )
     split: str | None = _data(
-        None, "The split to read, or all; by default the training split.", fixed=False
+        None, "The split to read, or all; by default the training split.", bearing=Bearing.NOTHING
     )
     labels: str | None = _data(
-        None, "What gives the classes: a column, an array, a table, folders or none.", fixed=False
+        None,
+        "What gives the classes: a column, an array, a table, folders or none.",
+        bearing=Bearing.NOTHING,
     )
-    array: str | None = _data(None, "The array to read from a file of several.", fixed=False)
+    array: str | None = _data(
+        None, "The array to read from a file of several.", bearing=Bearing.NOTHING
+    )
     columns: str | None = _data(
-        None, "A table's columns that are coordinates, joined by commas, or all.", fixed=False
+        None,
+        "A table's columns that are coordinates, joined by commas, or all.",
+        bearing=Bearing.NOTHING,
     )
     header: bool | None = _data(
-        None, "Whether a table's first row names its columns, if that is in doubt.", fixed=False
+        None,
+        "Whether a table's first row names its columns, if that is in doubt.",
+        bearing=Bearing.NOTHING,
     )
-    skip_unreadable: bool = _data(False, "Leave out files that cannot be read.", fixed=False)
+    skip_unreadable: bool = _data(
+        False, "Leave out files that cannot be read.", bearing=Bearing.NOTHING
+    )
     standardise: bool | None = _data(
         None,
         "Score and penalise points in units of each column's spread. On, unless the run began "
         "without.",
     )
     distinct: bool | None = _data(
-        None, "Count equal images once in scores. On, unless the run began without."
+        None,
+        "Count equal images once in scores. On, unless the run began without.",
+        bearing=Bearing.SCORING,
     )
     holdout: float | None = _data(
         None,
@@ -150,7 +165,7 @@ class Settings(families.FamilyFlags):
         None,
         "The column that says whose each example is, for --holdout, or none. By default one with "
         "a name such as patient_id.",
-        fixed=False,
+        bearing=Bearing.NOTHING,
     )
     data_seed: int = _data(0, "Fixes stacked-mnist, the ring, and what is held out.", SEED)
 
@@ -169,7 +184,7 @@ class Settings(families.FamilyFlags):
     pretrained: str | None = _nets(
         None,
         "The .safetensors file of the ResNet-18 that projected reads; by default it is downloaded.",
-        fixed=False,  # The file may move, and the checkpoint has the weights.
+        bearing=Bearing.NOTHING,  # The file may move, and the checkpoint has the weights.
     )
     init_from: str | None = _nets(
         None,
@@ -184,19 +199,21 @@ class Settings(families.FamilyFlags):
         "mixed_bfloat16 for the projected networks on a CPU, and else float32.",
         one_of("float32", "mixed_bfloat16", "mixed_float16"),
     )
-    fast_kernels: bool = _nets(True, "Compute the same layers faster on a CPU.", fixed=False)
+    fast_kernels: bool = _nets(
+        True, "Compute the same layers faster on a CPU.", bearing=Bearing.NOTHING
+    )
 
     n_epochs: int | None = _training(
         None,
         "By default the paper's, or on your own data the networks'. Raise it to extend a run.",
         between(1, defaults.MOST_EPOCHS),
-        fixed=False,
+        bearing=Bearing.LENGTH,
     )
     max_minutes: float | None = _training(
         None,
         "Train for as long as lets the whole command end in time, or until --n_epochs.",
         POSITIVE,
-        fixed=False,
+        bearing=Bearing.LENGTH,
     )
     batch_size: int | None = _training(None, "By default the networks'.", between(1, 2**16))
     steps_per_epoch: int | None = _training(
@@ -221,7 +238,7 @@ class Settings(families.FamilyFlags):
         "Lower both rates to a twentieth during the second half of so many steps, or of "
         "--max_minutes. By default only projected with adam does, over its length; 0 is off.",
         between(0, 10**15),
-        fixed=False,  # It grows when a run is extended.
+        bearing=Bearing.LENGTH,  # It grows when a run is extended.
     )
     beta_1: float | None = _training(None, "Adam's β₁; by default the networks'.", DECAY)
     beta_2: float | None = _training(None, "Adam's β₂; by default the networks'.", DECAY)
@@ -251,25 +268,27 @@ class Settings(families.FamilyFlags):
         "The first picks the best epoch; the default suits the data. paper_fid is on pixels, and "
         "fid on --features.",
         _SCORES,
+        bearing=Bearing.SCORING,
     )
     features: str | None = _scores(
         None,
         f"The feature network: {', '.join(FEATURES)}, a .keras or .safetensors file, or a "
         "SavedModel. By default dinov2 for projected, digits for digits, and else inception.",
-        fixed=False,  # A file may move; the scores' protocols are what count.
+        bearing=Bearing.SOURCE,  # A file may move; the scores' protocols are what count.
     )
     num_images: int | None = _scores(
         None,
         "Samples on each side of a score. By default 20,000 for table, up to 1,000 for projected, "
         "and else 10,000, or fewer on your own images.",
         between(2, 200_000),
+        bearing=Bearing.SCORING,
     )
     eval_every: int | None = _scores(
         None,
         "Score and draw every this many epochs, and at the last. By default 1, but less often "
         "on your own images.",
         between(1, 10**6),
-        fixed=False,
+        bearing=Bearing.LENGTH,
     )
     max_copies: float | None = _scores(
         None,
@@ -281,27 +300,34 @@ class Settings(families.FamilyFlags):
         None,
         "Use the feature network after the last epoch alone. By default so where Inception would "
         "take longer than the training.",
-        fixed=False,
+        bearing=Bearing.NOTHING,
     )
 
     strategy: str | None = _run(
         None,
         "Share each batch among all GPUs, or among the machines in $TF_CONFIG.",
         one_of("mirrored", "multi_worker"),
-        fixed=False,
+        bearing=Bearing.NOTHING,
     )
     threads: int | None = _run(
-        None, "CPU threads; by default all, but 1 in a sweep.", between(1, 1024), fixed=False
+        None,
+        "CPU threads; by default all, but 1 in a sweep.",
+        between(1, 1024),
+        bearing=Bearing.NOTHING,
     )
     keep_every: int | None = _run(
         None,
         "Keep the generator of every so many epochs too, for --epoch in other commands.",
         between(1, defaults.MOST_EPOCHS),
-        fixed=False,
+        bearing=Bearing.NOTHING,
     )
-    tensorboard: bool = _run(False, "Log to tensorboard/ in the run folder too.", fixed=False)
+    tensorboard: bool = _run(
+        False, "Log to tensorboard/ in the run folder too.", bearing=Bearing.NOTHING
+    )
     out_dir: str | None = _run(
-        None, "The run folder; by default under runs/, named after the settings.", fixed=False
+        None,
+        "The run folder; by default under runs/, named after the settings.",
+        bearing=Bearing.NOTHING,
     )
 
     def resolved(self, data_shape: tuple[int, ...] | None = None) -> Resolved:
@@ -322,7 +348,7 @@ class Settings(families.FamilyFlags):
         require(not are_both, "--lr_decay_steps", filled.lr_decay_steps, "0 with --lr_half_life")
         is_timed = filled.max_minutes and filled.strategy == "multi_worker"
         require(not is_timed, "--max_minutes", filled.max_minutes, "left out with several workers")
-        is_counted = self.max_copies is None or "memorisation" in parts.split(filled.metrics)
+        is_counted = self.max_copies is None or COPIES in parts.split(filled.metrics)
         require(
             is_counted, "--metrics", filled.metrics, "a list with memorisation, for --max_copies"
         )
@@ -358,8 +384,8 @@ class Settings(families.FamilyFlags):
 
     def identity(self) -> dict[str, Any]:
         """Return the settings that a resumed run must keep, as JSON holds them."""
-        fixed = {field.name for field in dataclasses.fields(self) if field.metadata["fixed"]}
-        return {name: value for name, value in self.saved_form().items() if name in fixed}
+        stored = self.saved_form()
+        return {name: stored[name] for name in bearing_on(Bearing.TRAINING | Bearing.SCORING)}
 
     def saved_form(self) -> dict[str, Any]:
         """Return the settings for JSON, which has no infinity."""
@@ -436,6 +462,12 @@ class Resolved(Settings):
             for text, most in [(self.architecture, 40), (losses, 150)]
         )
         return "_".join(dict.fromkeys([data, networks, losses, f"seed{self.seed}"]))
+
+
+@functools.cache
+def bearing_on(kinds: Bearing) -> tuple[str, ...]:
+    """Return the names of the settings that bear on any of these."""
+    return tuple(x.name for x in dataclasses.fields(Settings) if x.metadata["bearing"] & kinds)
 
 
 def names_code(source: str | None) -> bool:

@@ -19,11 +19,11 @@ from lalpha_keras.metrics.scoreboard import Scoreboard
 from lalpha_keras.runs import assembly, data, defaults, description, fine_tuning, pacing, progress
 from lalpha_keras.runs.folder import RunFolder, lock
 from lalpha_keras.runs.forecast import Forecast
-from lalpha_keras.runs.formats import Summary
 from lalpha_keras.runs.records import KeepGenerators, Records
 from lalpha_keras.runs.reuse import Reuse
 from lalpha_keras.runs.settings import Resolved
 from lalpha_keras.runs.signals import Interrupted, StopOnSignal
+from lalpha_keras.runs.summary import DataFacts, Summary
 
 
 class Training:
@@ -59,7 +59,7 @@ class Training:
         self.deferred = self.scores.defer(self.gan, examples)
         forms = settings.non_saturating, settings.l1, settings.relativistic
         guarantee = theory.guarantee(*assembly.build_losses(settings), *forms)
-        self.facts = {
+        self.facts: Summary = {
             "protocols": self.board.protocols,
             "guarantee": guarantee.reason,
             "data": known,
@@ -94,7 +94,7 @@ class Training:
         except (tf.errors.UnavailableError, tf.errors.AbortedError) as error:
             raise ConnectionError("Another worker is gone. Start all again to resume") from error
 
-    def _compiled_before(self, gan: LAlphaGAN, known: dict[str, Any], reuse: Reuse) -> LAlphaGAN:
+    def _compiled_before(self, gan: LAlphaGAN, known: DataFacts, reuse: Reuse) -> LAlphaGAN:
         """Return an earlier run's GAN in the state of this one, if its steps are the same."""
         if parts.parse(self.settings.architecture):  # It may depend on the seed beyond its weights.
             return gan
@@ -156,7 +156,7 @@ class Training:
             with contextlib.suppress(OSError):  # The disk may have no room even for this.
                 records.write_summary("interrupted", str(error))
             raise
-        summary = records.write_summary(**ending)
+        summary = records.write_summary(ending["status"], ending["reason"])
         report.conclude()
         return summary
 

@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lalpha_keras import files
+from lalpha_keras.declare import Bearing
 from lalpha_keras.errors import InputError, require
-from lalpha_keras.runs import as_begun, families
+from lalpha_keras.runs import as_begun, families, formats
 from lalpha_keras.runs.folder import RunFolder
 from lalpha_keras.runs.reuse import Reuse
-from lalpha_keras.runs.settings import Resolved, Settings, warn_of_unread
+from lalpha_keras.runs.settings import Resolved, Settings, bearing_on, warn_of_unread
 
 type Axis = Sequence[Mapping[str, Any]]
 MAX_TRIALS = 100_000
@@ -124,9 +125,8 @@ def _refuse_mixed_objectives(given: list[Settings], resolved: list[Resolved]) ->
 
 def _key(settings: Settings) -> dict[str, Any]:
     """Return what makes a trial the same as a run, whatever its folder is called."""
-    # A run goes on with these two as it began, so a sweep need not agree with it.
-    kept = {k: v for k, v in settings.identity().items() if k not in ("standardise", "distinct")}
-    return kept | {"dataset": settings.dataset, "features": settings.features}
+    names = bearing_on(Bearing.TRAINING | Bearing.SCORING | Bearing.SOURCE)
+    return {name: getattr(settings, name) for name in names if name not in formats.CONVENTIONS}
 
 
 def _runs_under(root: Path) -> dict[Path, Settings]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from lalpha_keras import devices
 from lalpha_keras.machine import cores
-from lalpha_keras.runs.formats import ENDED
+from lalpha_keras.runs.summary import ENDED
 from lalpha_keras.sweeps.grid import Trial
 from lalpha_keras.sweeps.worker import Reply, Worker
 

@@ -15,6 +15,7 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +23,12 @@ import cloudpickle
 
 from lalpha_keras import runs
 from lalpha_keras.errors import InputError, first_line
-from lalpha_keras.runs.formats import ENDED
 from lalpha_keras.runs.reuse import Reuse
+from lalpha_keras.runs.summary import ENDED
 from lalpha_keras.startup import thread_limits
 from lalpha_keras.sweeps.grid import Trial
 
-type Reply = dict[str, Any]
+type Reply = Mapping[str, Any]
 
 
 class Worker:
