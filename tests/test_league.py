@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 import shutil
 
 import numpy as np
@@ -192,7 +193,14 @@ def test_an_unfair_or_incomplete_league_is_refused(flag, text, message, tmp_path
 def test_missing_images_show_before_the_heats(script, capsys):
     played = script(lambda *_: 0.5)
     assert league.main([*FEW, "--finals=images", "--images=absent"]) == 2
-    assert "absent" in capsys.readouterr().err and not played
+    assert re.search("--images must be .*absent", capsys.readouterr().err) and not played
+
+
+def test_a_runs_folder_is_left_alone(script, tmp_path, capsys):
+    played = script(lambda *_: 0.5)
+    (tmp_path / "summary.json").write_text("{}")
+    assert league.main([*FEW, "--finals=none", f"--out_dir={tmp_path}"]) == 2
+    assert "a run itself" in capsys.readouterr().err and not played
 
 
 def test_a_real_league_reports_the_scores_of_its_runs(tmp_path):

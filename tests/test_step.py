@@ -188,3 +188,11 @@ def test_penalties_and_steps_survive_saving(tmp_path):
     for gan in unbroken, resumed:
         gan.fit(images(12), **QUIET)
     assert np.array_equal(state(resumed), state(unbroken))
+
+
+def test_many_gans_in_one_process_draw_no_warning_of_retracing(caplog):
+    for _ in range(6):
+        gan = lk.LAlphaGAN(constant_generator(), line(1), fast_kernels=False)
+        gan.compile(jit_compile=False)
+        gan.test_on_batch(np.ones((2, 1)))
+    assert "retracing" not in caplog.text

@@ -144,3 +144,12 @@ def test_an_array_in_memory_keeps_its_classes(capsys):
     for labels in [0, 1], [0, 1, 2, 3]:
         with pytest.raises(lk.InputError, match="from 0 to 2 for each of the 4 examples"):
             lk.datasets.load(lk.datasets.Dataset(PIXELS, np.array(labels), given.classes))
+
+
+def test_load_takes_sizes_and_ranges_as_flags_spell_them():
+    values = np.random.default_rng(0).uniform(0, 2, (5, 12, 12, 1))
+    typed = lk.datasets.load(values, image_size="8x6", value_range="0, 2.5").images
+    assert typed.shape == (5, 8, 6, 1)
+    assert np.array_equal(
+        typed, lk.datasets.load(values, None, (8, 6), value_range=(0, 2.5)).images
+    )

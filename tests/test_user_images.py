@@ -251,6 +251,7 @@ def test_limits_and_wrong_paths(tmp_path, monkeypatch):
     refused(tmp_path, r"only other files: 1 \.nii")
     refused(tmp_path / "scan.nii", "not a known kind")
     refused(tmp_path, "image_size must be", image_size=(64, 5000))
+    refused(tmp_path, "image_size must be", image_size="64 by 48")
     refused(tmp_path, "channels must be", channels=2)
     refused(tmp_path, "value_range must be", value_range=(1, 0))
     for name in "ab":

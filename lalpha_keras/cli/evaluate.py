@@ -85,7 +85,7 @@ def _evaluate(options: Options) -> None:
     for name, protocol in result.get("protocols", {}).items():
         score, details = METRICS.get(name), result.get("details", {}).get(name)
         if score and score.draws:
-            print(f"The samples nearest to training images: {options.picture}", file=sys.stderr)
+            print(f"The check for copies is drawn in {options.picture}", file=sys.stderr)
         elif score and details:
             print(score.explain(details), file=sys.stderr)
         elif 0 < (protocol["real"] or 0) < (protocol["generated"] or 0):

@@ -18,11 +18,11 @@ from lalpha_keras.pixels import Range
 def load(
     name: PathLike | np.ndarray | Dataset,
     data_dir: PathLike | None = None,
-    image_size: int | Size | None = None,
+    image_size: int | Size | str | None = None,
     seed: int = 0,
     *,
     channels: int | None = None,
-    value_range: Range | None = None,
+    value_range: Range | str | None = None,
     skip_unreadable: bool = False,
     split: str | None = None,
     labels: str | None = None,

@@ -1,7 +1,10 @@
 """How a user's data is to be read, and the limits on it."""
 
+import contextlib
 import dataclasses
 import math
+import re
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
@@ -32,17 +35,18 @@ class Options:
 
     @classmethod
     def checked(cls, image_size: Any, channels: Any, value_range: Any, **choices: Any) -> Options:
-        """Return the arguments of `load` in one spelling, or refuse them."""
+        """Return the arguments of `load`, which may be spelt as flags are, or refuse them."""
         size = None
         if image_size is not None:
-            sides = image_size if isinstance(image_size, tuple | list) else [image_size] * 2
+            sides = _numbers(image_size, "[xX×]", int)
+            sides *= 2 if len(sides) == 1 else 1
             fits = all(isinstance(x, Integral) and 1 <= int(x) <= LARGEST_SIDE for x in sides)
             expected = f"a side, or a height and a width, from 1 to {LARGEST_SIDE}"
             require(fits and len(sides) == 2, "image_size", image_size, expected)
             size = int(sides[0]), int(sides[1])
         require(channels in (None, 1, 3, 4), "channels", channels, "1, 3 or 4")
         if value_range is not None:
-            ends = value_range if isinstance(value_range, tuple | list) else ()
+            ends = _numbers(value_range, ",", float)
             fits = len(ends) == 2 and all(isinstance(x, Real) and math.isfinite(x) for x in ends)
             expected = "the values of black and white, the lower first"
             require(fits and ends[0] < ends[1], "value_range", value_range, expected)
@@ -72,3 +76,11 @@ class Options:
                 raise InputError(
                     f"--{flag} is for images, but {source} holds points. Leave it out."
                 )
+
+
+def _numbers(given: Any, separator: str, kind: Callable[[str], float]) -> list[Any]:
+    """Return the items of a sequence or of a flag's text, or else the one value."""
+    if isinstance(given, str):
+        with contextlib.suppress(ValueError):
+            return list(map(kind, re.split(separator, given)))
+    return list(given) if isinstance(given, tuple | list) else [given]

@@ -50,7 +50,9 @@ class StepRunner:
 
     def __init__(self, model: keras.Model, step: Step, partial_step: Step | None = None) -> None:
         self._model, self._step, self._partial_step = model, step, partial_step
-        self._graph = tf.function(self._loop, jit_compile=model.jit_compile, autograph=False)
+        # TensorFlow counts traces by method, so with many GANs it would warn of retracing.
+        loop = functools.partial(self._loop)
+        self._graph = tf.function(loop, jit_compile=model.jit_compile, autograph=False)
         self._logs: dict[str, tf.Variable] = {}
 
     def __call__(self, group: Group, levels: np.ndarray | None = None) -> dict[str, tf.Tensor]:

@@ -21,7 +21,8 @@ _KEY = """\
 Each entrant plays at the setting that did best in its search, on seeds that the search did not use.
 
 - A run's **merit** is how good its score is, where a perfect score is 1 and a collapse is 0. If no
-  score is perfect, the best entrant's mean is 1. A run has **failed** if its merit is below ½.
+  score is perfect, a run with the best entrant's mean score has 1, and a better one more. A run has
+  **failed** if its merit is below ½.
 - **Mean** is of the scores at the last epoch, without the runs that collapsed.
 - **At other rates** says how good the search's scores were at the other learning rates, in per
   cent of those at the chosen one. A loss that is indifferent to its rate has 100.
@@ -58,7 +59,7 @@ def _merits(outcomes: Sequence[Outcome]) -> Table:
     """Return the mean merits, in the order that the tasks which all played give."""
     everyone = [x for x in outcomes if x.entrants == outcomes[0].entrants]
     overall, each = standings.overall(everyone), standings.mean_merits(outcomes)
-    titles = [*(x.task.name for x in outcomes), "Mean of those that all played"]
+    titles = [*(x.task.name for x in outcomes), "Mean over the tasks that all played"]
     rows = [Row([name, *each[name], mean]) for name, mean in overall.items()]
     return Table(
         "merits", "Mean merit", [Column("Entrant", "text"), *map(Column, titles)], rows, []

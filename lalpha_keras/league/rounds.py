@@ -13,6 +13,7 @@ from lalpha_keras.league.standings import Outcome
 from lalpha_keras.league.tasks import Entrant, Task
 from lalpha_keras.runs.reuse import Reuse
 from lalpha_keras.runs.summary import ENDED
+from lalpha_keras.sweeps.grid import folder_for_runs
 from lalpha_keras.sweeps.sweep import check_data
 
 _logger = logging.getLogger(__name__)
@@ -46,7 +47,7 @@ def play(
     """
     _require_distinct("The entrants", [x.name for x in entrants])
     _require_distinct("The tasks", [x.name for x in (*heats, *finals)])
-    folder, reuse = files.local(root).absolute(), Reuse()
+    folder, reuse = folder_for_runs(root), Reuse()
     for task in finals:  # So that a slip in one shows now, and not after the heats.
         check_data(task.search(entrants[0], folder, reuse), reuse)
 

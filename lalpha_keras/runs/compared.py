@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -107,4 +108,5 @@ def _with_labels(samples: Dataset, source: str, real: Dataset | None) -> Dataset
         labels, count = np.load(beside), len(real.classes)
     if labels.shape != samples.images.shape[:1] or not np.isin(labels, range(count)).all():
         return samples  # They are of other classes.
+    logging.getLogger(__name__).info(f"  Took its classes from {beside}.")
     return dataclasses.replace(samples, labels=labels.astype(int), classes=real.classes)

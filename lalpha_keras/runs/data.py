@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import re
 from typing import TYPE_CHECKING, Any
 
 from lalpha_keras import parts
@@ -19,9 +18,9 @@ if TYPE_CHECKING:
 
 _PASSED_ON = (
     *("channels", "skip_unreadable", "split", "labels", "array", "columns", "header"),
-    *("groups", "holdout"),
+    *("groups", "holdout", "value_range"),
 )
-_READ_BY_LOAD = "data_dir", "image_size", "value_range", "data_seed", *_PASSED_ON
+_READ_BY_LOAD = "data_dir", "image_size", "data_seed", *_PASSED_ON
 
 
 def load(settings: Settings, reuse: Reuse) -> Dataset:
@@ -79,12 +78,6 @@ def substitute(settings: Settings, reuse: Reuse, data: Dataset) -> None:
     reuse.latest("data", source(settings), lambda: data)
 
 
-def sides(image_size: str) -> tuple[int, int]:
-    """Return the height and the width that `--image_size` gives."""
-    numbers = re.findall(r"\d+", image_size)
-    return int(numbers[0]), int(numbers[-1])
-
-
 def resolve(settings: Settings, reuse: Reuse) -> Resolved:
     """Return the settings with every default filled in, which for a user's data loads it."""
     if settings.dataset in BUILT_IN:
@@ -138,13 +131,11 @@ def read(settings: Settings, like: Dataset | None = None) -> Dataset:
         and not settings.data_dir
     ):
         load_tensorflow()  # Keras does the download.
-    low, _, high = (settings.value_range or "").partition(",")
     return datasets.load(
         _from_function(settings.dataset) if names_code(settings.dataset) else settings.dataset,
         settings.data_dir,
-        sides(settings.image_size) if settings.image_size else None,
+        settings.image_size,
         settings.data_seed,
-        value_range=(float(low), float(high)) if low else None,
         like=like,
         **{name: getattr(settings, name) for name in _PASSED_ON},
     )

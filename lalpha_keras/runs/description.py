@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from lalpha_keras.datasets import wording
 from lalpha_keras.gan.model import LAlphaGAN
 from lalpha_keras.metrics.catalog import label
 from lalpha_keras.runs.defaults import MOST_EPOCHS
@@ -37,8 +38,9 @@ def describe(
     limits = [f"epochs {settings.n_epochs}"] * (settings.n_epochs < MOST_EPOCHS)
     limits += [f"minutes {settings.max_minutes:g}"] if settings.max_minutes else []
     length = " or ".join(limits)
+    size = "x".join(map(str, shape)) if shape[1:] else wording.counted(shape[0], "number")
     lines = {
-        "Data": f"{settings.dataset}, {count:,} examples of {'x'.join(map(str, shape))}{classes}",
+        "Data": f"{settings.dataset}, {count:,} examples of {size}{classes}",
         "Networks": f"{settings.architecture}, with {gan.generator.count_params():,} weights "
         f"in G and {gan.discriminator.count_params():,} in D",
         "Losses": f"D {gan.d_objective}{penalty}; G {gan.g_objective}",

@@ -487,4 +487,8 @@ def unread(values: Mapping[str, Any]) -> set[str]:
 def warn_of_unread(flags: Iterable[str]) -> None:
     """Say that these flags, from `without_effect`, were given in vain."""
     for flag in flags:
-        logging.getLogger(__name__).warning("%s has no effect with these losses; see --help.", flag)
+        is_of_penalty = flag.startswith("--gp_")
+        cause = (
+            "without --gp, or on a penalty with arguments" if is_of_penalty else "with these losses"
+        )
+        logging.getLogger(__name__).warning("%s has no effect %s; see --help.", flag, cause)

@@ -43,7 +43,8 @@ class Format:
         """Write the file, if in its own runtime it gives the generator's samples."""
         if not all(map(importlib.util.find_spec, self.modules)):
             raise InputError(
-                f"{path} needs the {self.extra} extra: in a clone, pip install '.[{self.extra}]'"
+                f"{path} needs the {self.extra} extra. In a clone, pip install '.[{self.extra}]'; "
+                f"elsewhere, pip install {' '.join(self.modules)}"
             )
 
         @tf.function(input_signature=signature(sampler), autograph=False)

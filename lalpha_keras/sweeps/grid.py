@@ -77,9 +77,7 @@ def plan(
     count = math.prod(map(len, axes)) * len(seeds)
     require(0 < count <= MAX_TRIALS, "The number of trials", count, f"from 1 to {MAX_TRIALS:,}")
     require(not base.strategy, "--strategy", base.strategy, "left out: a trial takes one device")
-    root, reuse = files.local(root).absolute(), reuse or Reuse()
-    is_run = RunFolder(root).summary.exists() or root.is_file()
-    require(not is_run, "--out_dir", str(root), "a folder for runs, not a file or a run itself")
+    root, reuse = folder_for_runs(root), reuse or Reuse()
 
     varied = [{k: v for part in x for k, v in part.items()} for x in itertools.product(*axes)]
     given = [dataclasses.replace(base, **values) for values in varied]
@@ -106,6 +104,14 @@ def plan(
     for trial in trials.values():
         trial.folder.require_compatible(trial.settings, is_final=True)
     return list(trials.values())
+
+
+def folder_for_runs(given: files.PathLike) -> Path:
+    """Return its absolute path, unless it is a file or holds a run itself."""
+    root = files.local(given).absolute()
+    is_run = RunFolder(root).summary.exists() or root.is_file()
+    require(not is_run, "--out_dir", str(root), "a folder for runs, not a file or a run itself")
+    return root
 
 
 def _refuse_mixed_objectives(given: list[Settings], resolved: list[Resolved]) -> None:

@@ -25,7 +25,7 @@ from lalpha_keras.datasets.layouts.labelling import outside_table
 from lalpha_keras.datasets.layouts.layout import Layout
 from lalpha_keras.datasets.layouts.listing import Folder, Listing
 from lalpha_keras.datasets.options import Options
-from lalpha_keras.datasets.wording import counted, some
+from lalpha_keras.datasets.wording import some
 from lalpha_keras.errors import InputError
 
 _NOWHERE = -1
@@ -148,8 +148,11 @@ def _overlap(hashes: np.ndarray, chosen: np.ndarray, held_out: np.ndarray) -> li
     others = hashes[held_out[held_out != _NOWHERE]]
     if not (count := int(np.isin(others[others != 0], hashes[chosen]).sum())):
         return []
-    are = "is a training file" if count == 1 else "are training files"
-    return [f"{counted(count, 'held-out file')} {are} too; reading their split leaves them out."]
+    if count == 1:
+        return ["1 held-out file is a training file too; reading its split leaves it out."]
+    return [
+        f"{count:,} held-out files are training files too; reading their split leaves them out."
+    ]
 
 
 def _nothing_found(listing: Listing) -> str:
