@@ -76,7 +76,7 @@ def main(words: Sequence[str] | None = None) -> int:
 
 def _league(options: Options) -> int:
     if images := options.images:
-        is_there = images in BUILT_IN or names_code(images) or files.local(images).exists()
+        is_there = images in BUILT_IN or names_code(images) or Path(images).expanduser().exists()
         require(is_there, "--images", images, "a folder or a file of images")
     entrants = [
         league.Entrant(name, _parse(runs.Settings, path))
