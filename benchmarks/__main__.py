@@ -13,7 +13,9 @@ from benchmarks import product
 from benchmarks.cases import NETWORKS
 from benchmarks.containers import containers
 from benchmarks.loading import loading
+from benchmarks.profiles import profiles
 from benchmarks.readers import readers
+from benchmarks.scale import scale
 from benchmarks.scores import scores
 from benchmarks.sweeps import sweeps
 from benchmarks.tables import tables
@@ -88,6 +90,8 @@ def main() -> None:
         readers,
         tables,
         sweeps,
+        scale,
+        profiles,
     )
     by_name = {table.__name__: table for table in every}
     parser = argparse.ArgumentParser(description=__doc__)

@@ -4,7 +4,6 @@ import contextlib
 import io
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -13,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.timing import Table, Workers
+from benchmarks.timing import Table, Workers, measure
 
 # Title: count, (height, width), mode, suffix, and the sizes to load at.
 FOLDERS = {
@@ -21,11 +20,7 @@ FOLDERS = {
     "200 JPEG photos of 1500×2000": (200, (1500, 2000), "RGB", "jpg", [64, 256]),
     "200 gray PNG scans of 1024×1024": (200, (1024, 1024), "L", "png", [64]),
 }
-_PEAK = (
-    "import re, sys, lalpha_keras as lk;"
-    "lk.datasets.load(sys.argv[1], image_size=int(sys.argv[2]));"
-    r"print(re.search(r'VmHWM:\s*(\d+)', open('/proc/self/status').read())[1])"
-)
+_LOAD = "import sys, lalpha_keras as lk; lk.datasets.load(sys.argv[1], {})"
 
 
 def loading(workers: Workers, data: Path) -> Table:
@@ -65,10 +60,12 @@ def write_folder(folder: Path, count: int, shape: tuple[int, int], mode: str, su
 def peak_memory(source: Path, size: int) -> float:
     """Return the peak resident MB of a new process that loads a source for the first time."""
     with tempfile.TemporaryDirectory() as cache:
-        command = [sys.executable, "-c", _PEAK, str(source), str(size)]
-        environment = os.environ | {"LALPHA_CACHE": cache}
-        result = subprocess.run(command, env=environment, capture_output=True, check=True)
-    return int(result.stdout) / 1000
+        return measure(*load_command(source, f"image_size={size}"), LALPHA_CACHE=cache)[1] / 1e6
+
+
+def load_command(source: Path, arguments: str = "") -> list[object]:
+    """Return a command that only loads a source."""
+    return [sys.executable, "-c", _LOAD.format(arguments), source]
 
 
 def keras_pass(folder: Path, size: int, gray: bool) -> Callable[[], object]:

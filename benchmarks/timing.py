@@ -4,7 +4,10 @@ import concurrent.futures
 import importlib
 import math
 import multiprocessing
+import os
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,6 +15,11 @@ from typing import Any
 
 type Table = Iterator[list[str]]
 BIN = Path(__file__).parent.parent / "bin"
+# Linux counts a parent's peak memory as its child's too, so a small one stands between.
+_PARENT = (
+    "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+    "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+)
 _prepared: dict[int, Callable[[], object]] = {}  # Within a worker.
 
 
@@ -46,6 +54,13 @@ class Workers:
             context = multiprocessing.get_context("spawn")
             self._pools[module] = concurrent.futures.ProcessPoolExecutor(1, context)
         return self._pools[module]
+
+
+def measure(*command: object, **environment: str) -> tuple[float, int]:
+    """Run a command quietly, and return its seconds and its peak memory in bytes."""
+    words, start = [sys.executable, "-c", _PARENT, *map(str, command)], time.perf_counter()
+    result = subprocess.run(words, env=os.environ | environment, capture_output=True, check=True)
+    return time.perf_counter() - start, 1000 * int(result.stdout.split()[-1])
 
 
 def against(peer: float, ours: float, unit: str) -> str:

@@ -1,16 +1,13 @@
 """Time a training step against the peers', and against the stock layers on other shapes."""
 
 import csv
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from benchmarks.cases import NETWORKS, TRAINING, Network, Training
-from benchmarks.timing import BIN, Table, Workers, against
+from benchmarks.timing import BIN, Table, Workers, against, measure
 from lalpha_keras import machine
 
 TRAIN = BIN / "train"
@@ -29,14 +26,9 @@ def run_command(network: str, data: Path, flags: str) -> tuple[list[dict[str, st
     """Run `bin/train`, and return its table of epochs and its peak memory in GB."""
     with tempfile.TemporaryDirectory() as out:
         words = [*NETWORKS[network].words(data), *flags.split()]
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        _, status, usage = os.wait4(
-            subprocess.Popen([TRAIN, *words, f"--out_dir={out}"], **quiet).pid, 0
-        )
-        if status:
-            sys.exit(f"bin/train {' '.join(words)} failed.")
+        _, peak = measure(TRAIN, *words, f"--out_dir={out}")
         rows = list(csv.DictReader(Path(out, "metrics.csv").read_text().splitlines()))
-    return rows, usage.ru_maxrss / 1e6
+    return rows, peak / 1e9
 
 
 def training(workers: Workers, data: Path) -> Table:
