@@ -118,17 +118,17 @@ class Declared:
         for field in dataclasses.fields(self):
             value, check = getattr(self, field.name), field.metadata["check"]
             if value is not None or field.default is not None:
-                value = _typed(f"--{field.name}", value, value_type(field))
-                require(check.accepts(value), f"--{field.name}", value, check.expected)
+                value = _typed(field.name, value, value_type(field))
+                require(check.accepts(value), field.name, value, check.expected)
                 object.__setattr__(self, field.name, value)
 
 
-def _typed(flag: str, value: Any, kind: type) -> Any:
+def _typed(name: str, value: Any, kind: type) -> Any:
     """Return a value as its flag would give it, or refuse what only looks like one."""
     value = value.tolist() if hasattr(value, "tolist") else parts.as_text(value)  # NumPy's.
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     if kind is str and isinstance(value, list | tuple):
-        value = ("x" if flag == "--image_size" else ",").join(str(parts.as_text(x)) for x in value)
+        value = ("x" if name == "image_size" else ",").join(str(parts.as_text(x)) for x in value)
     fits, expected = {
         bool: (value in (False, True), "True or False"),
         int: (is_number and value % 1 == 0, "a whole number"),
@@ -136,5 +136,5 @@ def _typed(flag: str, value: Any, kind: type) -> Any:
         str: (is_number or isinstance(value, str | os.PathLike), "text"),
         tuple: (isinstance(value, list | tuple), "a list of texts"),
     }[kind]
-    require(fits, flag, value, expected)
+    require(fits, name, value, expected)
     return value if isinstance(value, parts.Carried) else kind(value)

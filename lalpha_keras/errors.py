@@ -3,9 +3,15 @@
 import contextlib
 import errno
 import os
+import re
 from collections.abc import Iterator
 
 NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+# A message names an argument as `name` or `name=literal`, or as the subject of `require`.
+ARGUMENT = re.compile(
+    r"`(?P<name>\w+)(?:=(?P<value>[^`\n]+))?`"
+    r"|(?:^|(?<=: )(?<!Error: ))(?P<subject>\w+)(?= must be )"
+)
 
 
 class InputError(ValueError):
@@ -16,6 +22,21 @@ def require(condition: object, name: str, value: object, expected: str) -> None:
     """Raise an `InputError` about an argument unless the condition holds."""
     if not condition:
         raise InputError(f"{name} must be {expected}; received {value!r}.")
+
+
+@contextlib.contextmanager
+def renaming(**names: str) -> Iterator[None]:
+    """Have errors about the arguments that are passed on within name the caller's own."""
+
+    def renamed(found: re.Match[str]) -> str:
+        name = found["name"] or found["subject"]
+        return found[0].replace(name, names.get(name, name), 1)
+
+    try:
+        yield
+    except InputError as error:
+        error.args = (ARGUMENT.sub(renamed, str(error)),)
+        raise
 
 
 def first_line(error: BaseException) -> str:

@@ -22,13 +22,16 @@ class _StandardError(logging.Handler):
         from tqdm import tqdm
 
         prefix = "Warning: " * (record.levelno >= logging.WARNING)
-        tqdm.write(prefix + record.getMessage(), sys.stderr)
+        tqdm.write(prefix + self.format(record), sys.stderr)
+
+
+HANDLER = _StandardError()
 
 
 def show() -> None:
     """Send the package's messages to standard error, and nowhere else."""
     logger = logging.getLogger(__package__)
-    logger.addHandler(_StandardError())
+    logger.addHandler(HANDLER)
     logger.setLevel(logging.INFO)
     logger.propagate = False
 

@@ -12,7 +12,7 @@ import pkgutil
 import re
 import sys
 import types
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -82,14 +82,16 @@ class Catalog[Part](dict[str, Part]):
     """The built-in parts of one kind by name, and the way to make a user's own.
 
     Args:
-        flag: What names such a part.
+        argument: What names such a part.
         entries: The built-in ones.
         own: Returns the part that a user's text stands for.
     """
 
-    def __init__(self, flag: str, entries: Mapping[str, Part], own: Callable[[Spec], Part]) -> None:
+    def __init__(
+        self, argument: str, entries: Mapping[str, Part], own: Callable[[Spec], Part]
+    ) -> None:
         super().__init__(entries)
-        self._flag, self._own = flag, own
+        self._argument, self._own = argument, own
         self.expected = f"one of {', '.join(self)}, or {FORM}"
 
     def accepts(self, text: str) -> bool:
@@ -98,9 +100,9 @@ class Catalog[Part](dict[str, Part]):
 
     def find(self, text: str) -> Part:
         """Return the part."""
-        require(self.accepts(text), self._flag, text, self.expected)
+        require(self.accepts(text), self._argument, text, self.expected)
         if spec := parse(text):
-            with blaming(self._flag, text):
+            with blaming(self._argument, text):
                 return self._own(spec)
         return self[text]
 
@@ -159,7 +161,7 @@ def split(text: str, separator: str = ",") -> list[str]:
 
 
 @contextlib.contextmanager
-def blaming(flag: str, text: str) -> Iterator[None]:
+def blaming(argument: str, given: object) -> Iterator[None]:
     """Report whatever goes wrong in a user's code as bad input."""
     try:
         yield
@@ -167,7 +169,9 @@ def blaming(flag: str, text: str) -> Iterator[None]:
         raise
     except Exception as error:
         kind = f"{type(error).__name__}: " * (not isinstance(error, InputError))
-        raise InputError(f"{flag}={text} could not be used. {kind}{first_line(error)}") from error
+        raise InputError(
+            f"`{argument}={given!r}` could not be used. {kind}{first_line(error)}"
+        ) from error
 
 
 def import_module(name: str) -> Any:
@@ -177,9 +181,9 @@ def import_module(name: str) -> Any:
     return importlib.import_module(name.removesuffix(".py"))
 
 
-def import_modules(names: Iterable[str]) -> list[Any]:
-    """Import the modules that `--module` names."""
-    with blaming("--module", ",".join(names)):
+def import_modules(names: Sequence[str]) -> list[Any]:
+    """Import a user's modules."""
+    with blaming("modules", list(names)):
         return list(map(import_module, names))
 
 

@@ -46,7 +46,7 @@ def test_samples_in_any_form_meet_12_bit_files(tmp_path, sides):
     for fake in *tmp_path.glob("*.npy"), folder(tmp_path / "png", expected[..., 0]):
         assert np.array_equal(sides(dataset=real, fake=str(fake))[1], expected), fake
     wider = folder(tmp_path / "wider", DEEP * 16)
-    with pytest.raises(lk.InputError, match=r"white is 4095.*--fake_range"):
+    with pytest.raises(lk.InputError, match=r"white is 4095.*`fake_range="):
         sides(dataset=real, fake=wider)
     assert np.array_equal(sides(dataset=real, fake=wider, fake_range="0,65520")[1], expected)
     assert np.array_equal(*sides(dataset=real, fake=real, value_range="1000,2000"))

@@ -194,7 +194,7 @@ def test_each_gradient_is_clipped_before_adam_sees_it():
     ids=str,
 )
 def test_settings_refuse_values_of_another_type(given):
-    with pytest.raises(lk.InputError, match=f"--{next(iter(given))} must be"):
+    with pytest.raises(lk.InputError, match=f"{next(iter(given))} must be"):
         Settings(**given)
 
 
@@ -220,10 +220,7 @@ def test_help_suits_any_stream():
 
 
 def test_flags_that_do_nothing_are_noticed():
-    assert parse("--k=3", "--gp_coef=1", "--alpha_g=2").without_effect() == [
-        "--gp_coef=1.0",
-        "--k=3.0",
-    ]
+    assert parse("--k=3", "--gp_coef=1", "--alpha_g=2").without_effect() == ["gp_coef", "k"]
 
 
 def test_shipped_configs_are_valid_and_found_from_anywhere(tmp_path, monkeypatch):

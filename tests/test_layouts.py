@@ -130,7 +130,7 @@ def test_images_in_no_split(tree, capsys):
     assert tree(f"cover.png test/1.png {training}").read() == training
     assert capsys.readouterr().err.count("Left out 1 image in no split: ") == 3
     data = tree("car/1.png cover.png test/1.png " + training)
-    data.refuses("--split=train .* --split=all")
+    data.refuses("`split='train'` .* `split='all'`")
     assert data.read(split="train") == training
     assert data.read(split="all") == " ".join(data.names)
 
@@ -147,7 +147,7 @@ def test_images_in_no_split(tree, capsys):
 )
 def test_masks_are_refused_with_the_folder_to_pass(tree, image, mask):
     data = tree(f"{image} {mask}")
-    data.refuses(f"holds masks in .*[Pp]ass .*{image.rpartition('/')[0]}.*--labels=folders")
+    data.refuses(f"holds masks in .*[Pp]ass .*{image.rpartition('/')[0]}.*`labels='folders'`")
     assert len(data.read(labels="folders").split()) == 2
 
 
@@ -207,7 +207,7 @@ def test_a_doubt_about_labels_is_refused_by_its_flag(tree):
             .replace(",3", ",2")
         },
     )
-    data.refuses("--labels=kind, --labels=age")
+    data.refuses("`labels='kind'`, `labels='age'`")
     assert data.read(labels="kind") == data.read(labels="x.csv:Kind") == LABELLED
     data.refuses("Expected none, folders, .*x.csv, age, kind", labels="colour")
     data.refuses("no classes. Its images are all in one folder", labels="folders")
@@ -216,17 +216,17 @@ def test_a_doubt_about_labels_is_refused_by_its_flag(tree):
         {x: table("file,label\n", f"0{{n}}.png,{{{x[0]}}}") for x in ("c.csv", "i.csv")}
         | {"x.csv": ""},
     )
-    data.refuses("two classes, in .*c.csv, .*i.csv. .*--labels=")
+    data.refuses("two classes, in .*c.csv, .*i.csv. .*`labels=")
     assert data.read(labels="c.csv") == LABELLED
     damaged = tree(FOUR, {"metadata.jsonl": "{}\n\n{"})
-    damaged.refuses("metadata.jsonl is damaged.*line 3 .*--labels=none")
+    damaged.refuses("metadata.jsonl is damaged.*line 3 .*`labels='none'`")
 
 
 def test_images_without_rows_and_rows_without_images(tree, capsys):
     data = tree(
         "a.png b.png c.png d.png", {"x.csv": "file,label\na.png,1\nb.png,2.0\nc.png,\nz.png,1"}
     )
-    data.refuses("2 images without a class .*c.png, .*d.png. Pass --labels=.*--labels=none")
+    data.refuses("2 images without a class .*c.png, .*d.png. Pass `labels=.*`labels='none'`")
     assert data.read(labels="label") == "a.png=1 b.png=2"
     assert capsys.readouterr().err.count("x.csv: z.png") == 3
 

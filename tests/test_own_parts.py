@@ -160,7 +160,7 @@ def test_settings_take_objects():
     settings = Settings(g_loss=lk.losses.AlphaLoss(2), gp_type=lk.penalties.R2(3), dataset="ring")
     typed = command.parse(Settings, ["--g_loss=AlphaLoss(alpha=2)"])
     assert settings.g_loss == typed.g_loss and settings.resolved().gp
-    with pytest.raises(lk.InputError, match="--g_loss must be text"):
+    with pytest.raises(lk.InputError, match="g_loss must be text"):
         Settings(g_loss=keras.losses.Huber())
 
 

@@ -230,7 +230,7 @@ def test_masks_of_0_and_1_are_as_those_of_0_and_255(tmp_path, dtype, size, capsy
 
 def test_label_maps_need_their_white(tmp_path):
     files = {"a.png": pillow(BOX), "b.png": pillow(BOX * 3)}
-    with pytest.raises(lk.InputError, match="--value_range=0,3"):
+    with pytest.raises(lk.InputError, match=r"value_range=\(0, 3\)"):
         load(tmp_path, files)
     assert near(load(tmp_path, files, value_range=(0, 3)), [BOX * 85, BOX * 255], 0)
     assert near(load(tmp_path, files, value_range=(0, 255)), [BOX, BOX * 3], 0)

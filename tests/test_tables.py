@@ -83,18 +83,18 @@ def test_a_column_of_labels(tmp_path, capsys):
         (b"x,y\n\n1,2\n3,1e39\n", r"line 4, column 2 \(y\): found '1e39'"),
         (b"x,y,z\n1,,3\n4,5,6\n", "line 2, column 2"),
         (b"x,y\n1,5 kg\n2,5 kg\n", "found '5 kg'"),
-        (b"x,day\n1,2024-01-02\n", "found '2024-01-02'.*--columns"),
+        (b"x,day\n1,2024-01-02\n", "found '2024-01-02'.*`columns`"),
         (b"x,label\n1,a\n2,\n", "line 3: found 1 value"),
         (b'x,label\n1,a\n2,"b\n3,a\n', "line 3.*expected a class"),
-        (b"1.5,oops\n3,4\n5,6\n", "line 1.*--header.*--noheader"),
-        (b"x,sex,kind\n1,f,cat\n", "sex, kind.*--labels=sex"),
+        (b"1.5,oops\n3,4\n5,6\n", "line 1.*header=True.*header=False"),
+        (b"x,sex,kind\n1,f,cat\n", "sex, kind.*`labels='sex'`"),
         (b"x,name\n1,a\n2,b\n3,c\n4,d\n5,e\n", "text in these columns: name"),
         (b"id,x\n1,2\n2,5\nTotal,7\n", "line 4.*totals"),
         (b"x,y\n1,2\n2,5\n1,1\n3,1\n7,9\n", "line 6.*totals"),
-        (b"x,kind\n1,cat\n2,Cat.\n", "'cat' and 'Cat.'.*--labels=kind"),
+        (b"x,kind\n1,cat\n2,Cat.\n", "'cat' and 'Cat.'.*`labels='kind'`"),
         (b"0.5,(1.5)\n2,3\n4,5\n(6),7\n", "line 1"),
-        (b"index,x\n7,1\n3,2\n7,3\n", "index.*--columns=all"),
-        (b"x,target\n1,151\n2,75\n3,141\n4,206\n5,135\n", "--labels=target.*--columns=all"),
+        (b"index,x\n7,1\n3,2\n7,3\n", "index.*`columns='all'`"),
+        (b"x,target\n1,151\n2,75\n3,141\n4,206\n5,135\n", "`labels='target'`.*`columns='all'`"),
         (b"time,x\n1700000001,1\n1700000100,2\n", "column time.*float32"),
         (b"1,234;5\n7;8\n", "1,234 on line 1.*thousands"),
         (b"1.234;5\n7,5;8\n", "1.234 on line 1 and 7,5 on line 2"),
@@ -118,7 +118,7 @@ def test_unclear_tables_are_refused_with_the_cause(tmp_path, text, cause):
 )
 def test_a_row_of_numbers_that_may_be_a_header_is_settled_by_a_flag(load, first, rows):
     text = lines([first, *rows])
-    with pytest.raises(lk.InputError, match=r"line 1.*--header.*--noheader"):
+    with pytest.raises(lk.InputError, match=r"line 1.*header=True.*header=False"):
         load(text)
     data = load(text, header=True)
     assert np.array_equal(data.images, np.float32(rows)) and data.columns == tuple(map(str, first))
@@ -181,11 +181,11 @@ def test_flags_choose_the_columns(load, options, columns, classes):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"array": "x"}, "--array does not apply"),
+        ({"array": "x"}, "`array` does not apply"),
         ({"split": "test"}, "no splits"),
         ({"header": False}, "has the header 'x, y'"),
-        ({"labels": "z"}, "--labels names 'z'.*are x, y"),
-        ({"image_size": 8}, "--image_size is for images"),
+        ({"labels": "z"}, "`labels` names 'z'.*are x, y"),
+        ({"image_size": 8}, "`image_size` is for images"),
     ],
 )
 def test_flags_that_cannot_apply_are_refused(load, options, cause):
@@ -218,7 +218,7 @@ def test_rows_of_pixels_are_images_with_their_labels(load, layout):
     text = lines(np.c_[flat, labels] if layout == "last" else np.c_[labels, flat])
     if layout == "named":
         text = lines([["label", *(f"pixel{x}" for x in range(784))]]) + text
-    with pytest.raises(lk.InputError, match=r"--image_size=28.*--columns=all"):
+    with pytest.raises(lk.InputError, match=r"image_size=28.*`columns='all'`"):
         load(text)
     data = load(text, image_size=28)
     assert np.array_equal(data.images, images) and np.array_equal(data.labels, labels)
@@ -231,7 +231,7 @@ def test_parquet_as_pandas_saves_it(tmp_path):
     data = lk.datasets.load(path)
     assert data.images.tolist() == [[0.5, -1.25, 3], [1234.5, 2, 4]]
     assert (data.columns, names(data)) == (("x", "v_0", "v_1"), ["dog", "cat"])
-    for column, cause in ([1, None], "row 2"), (pd.to_datetime(["2024-01-02"] * 2), "--columns"):
+    for column, cause in ([1, None], "row 2"), (pd.to_datetime(["2024-01-02"] * 2), "`columns`"):
         frame.assign(z=column).to_parquet(path)
         with pytest.raises(lk.InputError, match=cause):
             lk.datasets.load(path)

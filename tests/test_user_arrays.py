@@ -54,13 +54,13 @@ def test_arrays_are_resized_as_files_are(tmp_path, channels):
 @pytest.mark.parametrize(
     ("array", "cause"),
     [
-        (PIXELS[:, :3], "channels last or first.*--image_size=3x24 or --image_size=24x3"),
+        (PIXELS[:, :3], "channels last or first.*`image_size='3x24'` or `image_size='24x3'`"),
         (PIXELS[0], "a single image"),
         (PIXELS[None], "expected numbers"),
         (PIXELS[:0], r"shape \(0, 20"),
-        (PIXELS / 255, "range is unknown.*--value_range=0,1"),
-        (PIXELS / 1, "--value_range=0,255"),
-        (PIXELS.astype(np.uint16) * 16, "--value_range=0,4095"),
+        (PIXELS / 255, "range is unknown.*value_range=.0, 1"),
+        (PIXELS / 1, "value_range=.0, 255"),
+        (PIXELS.astype(np.uint16) * 16, "value_range=.0, 4095"),
         (PIXELS * np.nan, "NaN"),
         (GRAY[:, :, :20].reshape(4, 400), r"flattened.*\(count, 20, 20, 1\)"),
         (np.array([[0, 1], [2, 1e300]]), "infinite.*index 1"),
@@ -76,9 +76,9 @@ def test_ambiguous_arrays_are_refused_with_the_cause(tmp_path, array, cause):
 
 
 def test_options_that_do_not_fit_are_refused():
-    with pytest.raises(lk.InputError, match="within --value_range=0,1"):
+    with pytest.raises(lk.InputError, match=r"within `value_range=\(0, 1\)`"):
         lk.datasets.load(PIXELS / 1, value_range=(0, 1))
-    with pytest.raises(lk.InputError, match="--image_size is for images"):
+    with pytest.raises(lk.InputError, match="`image_size` is for images"):
         lk.datasets.load(np.array(POINTS), image_size=16)
 
 

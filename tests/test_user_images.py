@@ -152,7 +152,7 @@ def test_deep_scans_share_one_white(tmp_path, capsys):
     save(tmp_path / "a.png", flat("I;16", 65535))
     assert levels() == [255, 4, 9] and "1 image almost black" in capsys.readouterr().err
     save(tmp_path / "b.tif", flat("F", -1000))
-    with pytest.raises(lk.InputError, match="--value_range=-1000,65535"):
+    with pytest.raises(lk.InputError, match=r"value_range=\(-1000, 65535\)"):
         levels()
 
 
@@ -217,7 +217,7 @@ def test_unreadable_files_are_named_or_skipped(tmp_path, capsys, monkeypatch):
     (tmp_path / "b/page.jpg").write_text("<html>")
     named = r"bomb.png: .* 6,000 pixels.*cut.jpg: .*truncated.*cut.png.*empty.*link.png.*page.jpg"
     for _ in range(2):
-        with pytest.raises(lk.InputError, match=f"(?s)6 unreadable.*--skip_unreadable.*{named}"):
+        with pytest.raises(lk.InputError, match=f"(?s)6 unreadable.*skip_unreadable.*{named}"):
             lk.datasets.load(tmp_path)
         assert np.array_equal(
             lk.datasets.load(tmp_path, skip_unreadable=True).images[0, ..., 0], good

@@ -82,7 +82,7 @@ def test_kept_generators_and_the_animation(first):
     assert [x.name for x in folder.kept.iterdir()] == ["epoch_0003.keras"]
     kept, best = (folder.sampler(epoch=x).sample(4, 0) for x in (3, None))
     assert kept.shape == best.shape and not np.allclose(kept, best)
-    with pytest.raises(InputError, match=r"--epoch must be .*3.*received 1"):
+    with pytest.raises(InputError, match=r"epoch must be .*3.*received 1"):
         folder.sampler(epoch=1)
     rows = list(csv.DictReader(folder.metrics.read_text().splitlines()))
     assert all(np.isfinite(float(x[y])) for x in rows for y in ("d_real", "d_fake", "penalty"))
@@ -126,8 +126,8 @@ def test_other_networks_are_refused_and_a_begun_run_needs_no_source(first, tmp_p
     settings = lk.runs.Settings(**given, init_from=source, n_epochs=1, fast_kernels=False)
     np.save(tmp_path / "wide.npy", np.random.default_rng(0).normal(size=(9, 3)))
     for change, message in [
-        ({"width": 4}, "--width must be 3, as in --init_from"),
-        ({"dataset": tmp_path / "wide.npy"}, r"--dataset must be \(2,\)"),
+        ({"width": 4}, "width must be 3, as in `init_from`"),
+        ({"dataset": tmp_path / "wide.npy"}, r"`dataset` must be \(2,\)"),
         ({"init_from": tmp_path}, "--init_from must name a run"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -11,7 +11,7 @@ from lalpha_keras.architectures.architecture import Architecture, own
 
 _MODULES = (importlib.import_module(f"{__name__}.{x.name}") for x in pkgutil.iter_modules(__path__))
 ARCHITECTURES = parts.Catalog[Architecture](
-    "--architecture",
+    "architecture",
     {name: x for module in _MODULES for name, x in getattr(module, "ENTRIES", {}).items()},
     own,
 )

@@ -17,7 +17,7 @@ from lalpha_keras import runs
 from lalpha_keras.cli import command
 from lalpha_keras.cli.generators import Chosen
 from lalpha_keras.declare import SEED, Declared, like, setting
-from lalpha_keras.errors import InputError, require
+from lalpha_keras.errors import InputError, renaming, require
 from lalpha_keras.metrics.catalog import METRICS
 from lalpha_keras.runs.settings import Settings
 
@@ -79,7 +79,8 @@ def _evaluate(options: Options) -> None:
     if options.real:
         given["dataset"] = given.pop("real")
     try:
-        result = runs.evaluate(**given)
+        with renaming(dataset="real"):
+            result = runs.evaluate(**given)
     except FloatingPointError as error:
         raise InputError(f"{options.run}: {error}") from error
     for name, protocol in result.get("protocols", {}).items():

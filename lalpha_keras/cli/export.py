@@ -33,7 +33,7 @@ def main(words: Sequence[str] | None = None) -> int:
 
 def _export(options: Options) -> None:
     folder = runs.RunFolder(options.run)
-    out = outputs.harmless("--out", options.out, [folder.read_summary()["settings"]["dataset"]])
+    out = outputs.harmless("out", options.out, [folder.read_summary()["settings"]["dataset"]])
     sampler = folder.sampler(options.module, options.epoch)
     with messages.waiting("Exporting"):
         sampler.export(out)

@@ -27,6 +27,6 @@ def require_shapes(source: object, images: np.ndarray, colours: tuple[int, ...] 
         return
     raise InputError(
         f"Every image of {source} is blank, so there is nothing to learn. If its shapes are faint, "
-        "state the values of black and white with --value_range; if they are in the alpha "
-        "channel, pass --channels=4."
+        "state the values of black and white with `value_range`; if they are in the alpha "
+        "channel, pass `channels=4`."
     )

@@ -69,7 +69,7 @@ def load(
     cache.remove_orphans()
     data = _read(name, data_dir, options, seed, skip_unreadable, like)
     is_found = data.groups is not None or groups in (None, "none") or splits.is_held_out(split)
-    require(is_found, "--groups", groups, "a column of a table that lists the examples, or none")
+    require(is_found, "groups", groups, "a column of a table that lists the examples, or none")
     if holdout:
         from lalpha_keras.datasets import holding_out
 

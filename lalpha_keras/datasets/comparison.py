@@ -31,7 +31,7 @@ def with_columns_like(source: object, data: Dataset, like: Dataset) -> Dataset:
     if missing := [name for name in like.columns if name not in data.columns]:
         raise InputError(
             f"{source} lacks these columns of the data that it is compared with: {some(missing)}. "
-            "--columns chooses the ones to compare."
+            "`columns` chooses the ones to compare."
         )
     if len(set(data.columns)) < len(data.columns):
         raise InputError(f"{source} repeats a column's name, so its columns cannot be matched.")

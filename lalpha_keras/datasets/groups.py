@@ -14,7 +14,7 @@ _FILLERS = "", "s", "id", "uid", "no", "nr", "num", "number", "name", "code"
 def column(
     headers: Collection[str], cells: Callable[[str], Sequence[str]], wanted: str | None
 ) -> str | None:
-    """Return the header that `--groups` names, or by default one that speaks of groups.
+    """Return the header that `groups` names, or by default one that speaks of groups.
 
     >>> column(["patient_age", "lesion_id", "PatientID"], lambda header: "abcd", None)
     'PatientID'
@@ -32,5 +32,5 @@ def column(
 def note(header: str, names: Sequence[str]) -> list[str]:
     """Return what to say of a column of groups, if any of them has several examples."""
     named = list(filter(None, names))
-    found = f"The column {header} names {len(set(named)):,} groups, which --holdout keeps whole."
+    found = f"The column {header} names {len(set(named)):,} groups, which `holdout` keeps whole."
     return [found] * (len(set(named)) < len(named))

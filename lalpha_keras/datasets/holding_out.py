@@ -39,7 +39,7 @@ def split(data: Dataset, share: float, seed: int) -> Dataset:
         is_searched |= is_new
     if not 2 <= is_held[firsts].sum() <= len(firsts) - 2:
         raise InputError(
-            f"--holdout={share:g} leaves fewer than 2 examples on one side, as there are "
+            f"`holdout={share:g}` leaves fewer than 2 examples on one side, as there are "
             f"{_families(links, count).max() + 1:,} that are neither twins nor of one group."
         )
     rest, held_out = _part(data, ~is_held), _part(data, is_held & is_first)

@@ -36,14 +36,7 @@ class Options:
     @classmethod
     def checked(cls, image_size: Any, channels: Any, value_range: Any, **choices: Any) -> Options:
         """Return the arguments of `load`, which may be spelt as flags are, or refuse them."""
-        size = None
-        if image_size is not None:
-            sides = _numbers(image_size, "[xX×]", int)
-            sides *= 2 if len(sides) == 1 else 1
-            fits = all(isinstance(x, Integral) and 1 <= int(x) <= LARGEST_SIDE for x in sides)
-            expected = f"a side, or a height and a width, from 1 to {LARGEST_SIDE}"
-            require(fits and len(sides) == 2, "image_size", image_size, expected)
-            size = int(sides[0]), int(sides[1])
+        size = None if image_size is None else size_of(image_size)
         require(channels in (None, 1, 3, 4), "channels", channels, "1, 3 or 4")
         if value_range is not None:
             ends = _numbers(value_range, ",", float)
@@ -62,20 +55,30 @@ class Options:
             return min(sizes)
         return self.size or DEFAULT_SIZE
 
-    def refuse(self, source: object, kind: str, *flags: str) -> None:
-        """Raise an `InputError` if one of these flags is set, which this kind of data lacks."""
-        for flag in flags:
-            if getattr(self, flag) is not None:
-                raise InputError(f"--{flag} does not apply to {source}, {kind}. Leave it out.")
+    def refuse(self, source: object, kind: str, *names: str) -> None:
+        """Raise an `InputError` if one of these options is set, which this kind of data lacks."""
+        for name in names:
+            if getattr(self, name) is not None:
+                raise InputError(f"`{name}` does not apply to {source}, {kind}. Leave it out.")
 
     def refuse_for_points(self, source: object) -> None:
         """Raise an `InputError` if any option is set, since all are about images."""
-        flags = ("image_size", "channels", "value_range")
-        for flag, value in zip(flags, (self.size, self.channels, self.value_range), strict=True):
+        names = ("image_size", "channels", "value_range")
+        for name, value in zip(names, (self.size, self.channels, self.value_range), strict=True):
             if value is not None:
                 raise InputError(
-                    f"--{flag} is for images, but {source} holds points. Leave it out."
+                    f"`{name}` is for images, but {source} holds points. Leave it out."
                 )
+
+
+def size_of(image_size: Any) -> Size:
+    """Return the size that a side, a pair or text such as "64x48" gives, or refuse it."""
+    sides = _numbers(image_size, "[xX×]", int)
+    sides *= 2 if len(sides) == 1 else 1
+    fits = all(isinstance(x, Integral) and 1 <= int(x) <= LARGEST_SIDE for x in sides)
+    expected = f"a side, or a height and a width, from 1 to {LARGEST_SIDE}"
+    require(fits and len(sides) == 2, "image_size", image_size, expected)
+    return int(sides[0]), int(sides[1])
 
 
 def _numbers(given: Any, separator: str, kind: Callable[[str], float]) -> list[Any]:

@@ -49,7 +49,8 @@ def load(source: Path | Dataset, options: Options, skip_unreadable: bool) -> Dat
         named = wording.some(found.unreadable, _MOST_NAMED, "\n    ")
         if not skip_unreadable:
             raise InputError(
-                f"{title} holds {files}. To go on without, pass --skip_unreadable.\n    {named}"
+                f"{title} holds {files}. To go on without, pass "
+                f"`skip_unreadable=True`.\n    {named}"
             )
         notes = [*notes, f"Skipped {files}:\n    {named}"]
     report = "\n  ".join([f"{title}: {wording.summary(found.data)}", *notes])

@@ -104,19 +104,19 @@ def _download(name: str, split: str) -> tuple[np.ndarray, np.ndarray]:
     except Exception as error:  # Keras raises a bare Exception for any network failure.
         raise InputError(
             f"Could not download {name}: {first_line(error)}\nPut its files in a folder "
-            "and pass --data_dir=FOLDER, or use --dataset=mnist-5k, which needs no download."
+            "and pass `data_dir='FOLDER'`, or use mnist-5k, which needs no download."
         ) from error
 
 
 def _find(folder: Path, *names: str) -> Path:
     """Return the first of these files in the folder, or up to two levels below it."""
     if not folder.is_dir():
-        raise InputError(f"--data_dir={folder} is not a folder.")
+        raise InputError(f"`data_dir={str(folder)!r}` is not a folder.")
     for pattern in (f"{'*/' * depth}{name}" for depth in range(3) for name in names):
         if found := sorted(filter(Path.is_file, folder.glob(pattern))):
             return found[0]
     expected = ", ".join(names).replace("?", "-")
-    raise InputError(f"--data_dir={folder} holds none of the expected files: {expected}.")
+    raise InputError(f"`data_dir={str(folder)!r}` holds none of the expected files: {expected}.")
 
 
 @contextlib.contextmanager

@@ -40,7 +40,7 @@ class Splits:
     is_doubtful: bool = False
 
     def choose(self, source: object, wanted: str | None) -> set[str]:
-        """Return the names of the splits that `--split` means."""
+        """Return the names of the splits that `split` means."""
         counts = collections.Counter(self.names)
         named = sorted(filter(None, counts))
         if wanted == ALL or (not wanted and len(counts) == 1):
@@ -49,15 +49,15 @@ class Splits:
         chosen = {x for x in named if x.casefold() == name and _ROLES.get(name) != TRAIN}
         chosen = chosen or {x for x in named if x.casefold() == name or is_kind(x, name)}
         if not chosen:
-            has = f"Its splits are {some(named, 8)}; pass one, or all, as --split."
-            advice = has if named else "It has no splits, so leave --split out."
+            has = f"Its splits are {some(named, 8)}; pass one, or all, as `split`."
+            advice = has if named else "It has no splits, so leave `split` out."
             raise AbsentError(f"{source} has no split named {wanted or TRAIN}. {advice}")
         is_few = counts[""] <= _MOST_STRAYS * sum(counts[x] for x in chosen)
         if not wanted and (self.is_doubtful or not is_few):
             raise InputError(
                 f"{source} has the splits {some(named, 6)}, and {counted(counts[''], 'image')} in "
-                "none of them. Pass --split=train to read only the training split, or --split=all "
-                "to read everything."
+                "none of them. Pass `split='train'` to read only the training split, or "
+                "`split='all'` to read everything."
             )
         return chosen
 
@@ -77,7 +77,7 @@ def is_kind(name: str, wanted: str) -> bool:
 
 
 def is_held_out(wanted: str | None) -> bool:
-    """Say whether `--split` asks for examples that training does not see."""
+    """Say whether `split` asks for examples that training does not see."""
     return wanted is not None and wanted != ALL and role(wanted) != TRAIN
 
 

@@ -59,7 +59,7 @@ def resized(count: int, sizes: set[Size], size: Size, options: Options) -> str:
     """Return the note on images that had another size."""
     before = some([f"{height}×{width}" for height, width in sorted(sizes)])
     cropped = " and cropped at the centre" * any(h * size[1] != w * size[0] for h, w in sizes)
-    hint = "" if options.size else " --image_size sets another size."
+    hint = "" if options.size else " `image_size` sets another size."
     return f"Scaled {counted(count, 'image')} of {before} to {size[0]}×{size[1]}{cropped}.{hint}"
 
 

@@ -51,7 +51,7 @@ def write(outcomes: Sequence[Outcome], folder: files.PathLike) -> Path:
         "league.png": figure.draw(outcomes),
         "league.md": "\n".join([_KEY, *map(formats.as_markdown, shown_tables)]),
     }
-    output.Folder(files.local(folder), "--out_dir").write(contents)
+    output.Folder(files.local(folder), "out_dir").write(contents)
     return files.local(folder) / "league.md"
 
 

@@ -25,7 +25,7 @@ def record(task: Task, entrant: Entrant, trial: Trial) -> dict[str, Any]:
     except InputError as error:
         raise InputError(f"{trial.folder.path}: {error} Delete it to have it run again.") from error
     metric = next(iter(run.protocols))
-    require(run.direction(metric), "The first of --metrics", metric, "better higher or lower")
+    require(run.direction(metric), "The first of `metrics`", metric, "better higher or lower")
     return {
         "task": task.name,
         "entrant": entrant.name,

@@ -27,7 +27,7 @@ class Entrant:
     def __post_init__(self) -> None:
         if others := _given(self.settings).keys() - _OF_ENTRANTS:
             raise InputError(
-                f"The entrant {self.name} sets --{min(others)}, which is for a task to set, so "
+                f"The entrant {self.name} sets `{min(others)}`, which is for a task to set, so "
                 "that it is the same for all."
             )
 
@@ -51,22 +51,22 @@ class Task:
     seeds: Sequence[int]
 
     def __post_init__(self) -> None:
-        name, first = f"The --vary of {self.name}", list(self.axes[0][0]) if self.axes else []
+        name, first = f"What {self.name} varies", list(self.axes[0][0]) if self.axes else []
         require(
             first and set(first) <= _RATES, name, first, "first a search over the learning rate"
         )
         expected = f"of {', '.join(sorted(_SEARCHABLE))}, so that all have the same networks"
         require(set(self.searched) <= _SEARCHABLE, name, self.searched, expected)
         limit, expected = self.settings.max_minutes, "left out, so that all take the same steps"
-        require(not limit, f"The --max_minutes of {self.name}", limit, expected)
+        require(not limit, f"The `max_minutes` of {self.name}", limit, expected)
         if chosen := _given(self.settings).keys() & _OF_ENTRANTS:
             raise InputError(
-                f"The task {self.name} sets --{min(chosen)}, which is for an entrant to set."
+                f"The task {self.name} sets `{min(chosen)}`, which is for an entrant to set."
             )
         if shared := set(self.seeds) & set(self.search_seeds):
             raise InputError(
                 f"Seed {min(shared)} serves the search of {self.name}, so it would flatter the "
-                "final figures. Choose other --seeds."
+                "final figures. Choose other `seeds`."
             )
 
     @property

@@ -82,7 +82,7 @@ class Examples:
         if self.labels is None:
             raise InputError(
                 "usefulness needs classes, in the real data and in the samples: a run must be "
-                "--conditional."
+                "`conditional`."
             )
         return self.labels
 

@@ -60,11 +60,11 @@ def evaluate(
         fake = Examples.of(fake, value_range).shuffled(1)
     if isinstance(real, Statistics) or isinstance(fake, Statistics):
         names = [x.name if isinstance(x, Score) else x for x in metrics] + ["floor"] * floor
-        require(not classes, "--classes", classes, "left out with statistics")
+        require(not classes, "classes", classes, "left out with statistics")
         require(names == ["fid"] and fake, "With statistics, the scores", names, "fid alone")
         if features is None:
             raise InputError(
-                "Statistics do not record their feature network. Name it as --features: "
+                "Statistics do not record their feature network. Name it as `features`: "
                 "pytorch-fid or clean-fid, after the program that wrote them."
             )
         return _of_statistics([real, fake], features, value_range, num_images)
@@ -148,7 +148,7 @@ def stacked_modes(real: Any, fake: Any, value_range: Range = None) -> dict[str, 
 def _of_classes(examples: Examples, names: Sequence[str]) -> Examples:
     is_kept = np.isin(() if examples.labels is None else examples.labels, names)
     expected = "classes of which each side has at least 2 examples"
-    require(is_kept.sum() > 1, "--classes", ",".join(names), expected)
+    require(is_kept.sum() > 1, "classes", ",".join(names), expected)
     return examples.only(is_kept)
 
 

@@ -139,7 +139,7 @@ class Scoreboard:
             return {}
         if len(classes) > MOST_CLASSES:
             logging.getLogger(__name__).info(
-                f"Scores by class are for up to {MOST_CLASSES} classes; --classes chooses some."
+                f"Scores by class are for up to {MOST_CLASSES} classes; `classes` chooses some."
             )
             return {}
         with messages.waiting("Scoring each class"):

@@ -37,6 +37,6 @@ def _download() -> Path:
         except (OSError, tarfile.TarError) as error:
             raise InputError(
                 f"Could not download {ADDRESS}: {error}\nUnpack that archive into {folder}, "
-                "or use --features=inception."
+                "or use `features='inception'`."
             ) from error
     return folder

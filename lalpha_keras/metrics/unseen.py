@@ -35,7 +35,7 @@ def among(test: Examples, training: Examples) -> Examples:
     if is_kept.sum() < 2:
         raise InputError(
             f"usefulness has nothing to test on. Of {test.count:,} held-out examples, there are "
-            f"{found}. Train with --holdout."
+            f"{found}. Train with `holdout`."
         )
     if found:
         logging.getLogger(__name__).info(

@@ -52,7 +52,7 @@ def build(
         return architecture.build(request)
     if seed is not None:
         keras.utils.set_random_seed(seed)
-    with parts.blaming("--architecture", name):
+    with parts.blaming("architecture", name):
         return _fitted(architecture.build(request), request, architecture.applies_units)
 
 

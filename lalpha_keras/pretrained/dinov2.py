@@ -11,7 +11,7 @@ from lalpha_keras.pretrained.weights import IMAGENET_MEAN, IMAGENET_SPREAD, Publ
 WEIGHTS = Published(
     "facebook/dinov2-small",
     ("embeddings.position_embeddings", 223),
-    "Name a copy of it as --features=FILE, or use --features=digits, which needs no download.",
+    "Name a copy of it as `features='FILE'`, or use `features='digits'`, which needs no download.",
 )
 INPUT, FLOPS = (112, 112, 3), 2.7e9
 _PATCH, _GRID, _WIDTH, _HEADS, _BLOCKS = 14, 8, 384, 6, 12

@@ -20,7 +20,7 @@ WEIGHTS = Published(
     "FoundationVision/unitok_external",
     ("fc.weight", (1008, 2048)),
     "Name a copy of it, or of pytorch-fid's pt_inception-2015-12-05-6726825d.pth, as "
-    "--features=FILE:PROGRAM, where PROGRAM is the name that you gave.",
+    "`features='FILE:PROGRAM'`, where PROGRAM is the name that you gave.",
     file="weights-inception-2015-12-05-6726825d.pth",
     digest="6726825d0af5f729cebd5821db510b11b1cfad8faad88a03f1befd49fb9129b2",
 )

@@ -11,8 +11,8 @@ from lalpha_keras.pretrained.weights import Published, Weights, folded
 WEIGHTS = Published(
     "timm/inception_v3.tv_in1k",
     ("Mixed_7c.branch1x1.conv.weight", 566),
-    "Name a copy of it as --features=FILE. Or use --features=dinov2, if an earlier run has fetched "
-    "that, or --features=digits, which needs no download.",
+    "Name a copy of it as `features='FILE'`. Or use `features='dinov2'`, if an earlier run "
+    "has fetched that, or `features='digits'`, which needs no download.",
 )
 INPUT, FLOPS = (299, 299, 3), 11.4e9
 

@@ -15,8 +15,8 @@ from lalpha_keras.pretrained.weights import IMAGENET_MEAN, IMAGENET_SPREAD, Publ
 WEIGHTS = Published(
     "timm/resnet18.a1_in1k",
     ("layer4.1.conv2.weight", 122),
-    "Name a copy of it as --pretrained=FILE, or use --architecture=tuned --features=digits, "
-    "which need no download.",
+    "Name a copy of it as `pretrained='FILE'`, or use `architecture='tuned'` with "
+    "`features='digits'`, which need no download.",
 )
 type Tensor = Any
 

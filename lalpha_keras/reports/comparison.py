@@ -34,15 +34,15 @@ _CONCLUSIONS = {
 
 
 def baselines(sections: list[Section], choice: str | None) -> list[Group]:
-    """Return the groups that `--baseline` names, by default the (1, 1)-GANs."""
+    """Return the groups that `baseline` names, by default the (1, 1)-GANs."""
     groups = [group for section in sections for group in section.groups]
     found = [group for group in groups if choice == group.label]
     found = found or [group for group in groups if _matches(group, choice or _USUAL)]
     if choice and not found:
         some = "; ".join(printable(group.label) for group in groups[:4])
         raise InputError(
-            f"--baseline={choice} matches no run. Give settings as NAME=VALUE,NAME=VALUE, a folder "
-            f"under --runs, or a row's name, such as: {some}."
+            f"`baseline={choice!r}` matches no run. Give settings as NAME=VALUE,NAME=VALUE, a "
+            f"folder under `runs`, or a row's name, such as: {some}."
         )
     return found
 

@@ -57,7 +57,7 @@ def _cached(run: Run, names: list[str]) -> dict[str, Any]:
     if names_code(settings.dataset) or names_code(settings.features):
         raise InputError("that needs code of your own, which a report does not run")
     real, _ = compared.real_data(dataclasses.replace(settings, metrics="fid"), summary, {})
-    _logger.info("Scoring the data against itself, once; --nofloor skips this.")
+    _logger.info("Scoring the data against itself, once; `floor=False` skips this.")
     with messages.waiting("Scoring"):
         load_tensorflow()
         from lalpha_keras import metrics

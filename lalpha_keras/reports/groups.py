@@ -96,7 +96,7 @@ def sections_of(runs: list[Run], metric: str | None, problems: list[Problem]) ->
     """Return the sections, and add to `problems` the runs that repeat another."""
     ranking = dict.fromkeys(x for run in runs for x in run.protocols if run.direction(x))
     expected = f"a score of these runs that has a better direction ({', '.join(ranking)})"
-    require(metric is None or metric in ranking, "--metric", metric, expected)
+    require(metric is None or metric in ranking, "metric", metric, expected)
 
     parts = split(runs, lambda x: (x.fingerprint, json.dumps(x.protocols, sort_keys=True)))
     parts = [some for part in parts for some in _by_labels(part)]

@@ -5,8 +5,11 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 from lalpha_keras.datasets import ring
+from lalpha_keras.metrics.catalog import Modes
 from lalpha_keras.reports import statistics
 from lalpha_keras.reports.groups import Group, Section
+
+MODES = Modes().name  # The score of the (α_D, α_G)-GAN paper's tables, and of its rates.
 
 
 class Measure(NamedTuple):
@@ -52,18 +55,22 @@ class Measure(NamedTuple):
 
 def rates(section: Section) -> list[Measure]:
     """Return the success and failure rates, which only the ring has."""
-    is_ring = section.example.shape[1:] == (2,) and "modes" in section.example.protocols
-    return [Measure("success", "modes"), Measure("failure", "modes")] if is_ring else []
+    is_ring = section.example.shape[1:] == (2,) and MODES in section.example.protocols
+    return [Measure("success", MODES), Measure("failure", MODES)] if is_ring else []
+
+
+def ranks_by_best(section: Section) -> bool:
+    """Say whether the best epoch counts. The papers take modes at the last epoch only."""
+    return section.metric != MODES and bool(section.direction)
 
 
 def ranking(section: Section) -> list[Measure]:
-    """Return what settings are compared by. The papers take modes at the last epoch only."""
-    has_best = section.metric != "modes" and section.direction
-    best = [Measure("best", section.metric)] if has_best else []
+    """Return what settings are compared by."""
+    best = [Measure("best", section.metric)] * ranks_by_best(section)
     return [*rates(section)[:1], *best, Measure("last", section.metric)]
 
 
 def charted(section: Section) -> list[Measure]:
     """Return what the grids and the plots against a setting show."""
-    usual = [Measure("last", x) for x in ("modes", "fid") if x in section.example.protocols]
+    usual = [Measure("last", x) for x in (MODES, "fid") if x in section.example.protocols]
     return list(dict.fromkeys([*rates(section), *ranking(section), *usual]))

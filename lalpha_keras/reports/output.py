@@ -8,14 +8,14 @@ from lalpha_keras.errors import InputError, require
 
 
 class Folder:
-    """A folder in which only what an earlier report wrote is replaced. `flag` named it."""
+    """A folder in which only what an earlier report wrote is replaced. `argument` named it."""
 
-    def __init__(self, path: Path, flag: str) -> None:
-        self.path, self._flag = path, flag
+    def __init__(self, path: Path, argument: str) -> None:
+        self.path, self._argument = path, argument
         self._index = path / ".report"  # Names the files that a report wrote.
         for folder in path, *path.parents:
             if folder.exists() and not folder.is_dir():
-                raise InputError(f"{folder} is a file, not a folder. Choose another {flag}.")
+                raise InputError(f"{folder} is a file, not a folder. Choose another `{argument}`.")
 
     def write(self, contents: Mapping[str, str | bytes]) -> None:
         """Write these files, and delete the earlier ones that are now stale."""
@@ -26,7 +26,7 @@ class Folder:
         if others := sorted(present.keys() & contents.keys() - own):
             raise InputError(
                 f"{present[others[0]]} was not written by a report. Move it, or choose another "
-                f"{self._flag}."
+                f"`{self._argument}`."
             )
         for stale in own - contents.keys():
             present[stale].unlink()
@@ -46,9 +46,9 @@ class Output:
     def __init__(self, page: files.PathLike) -> None:
         self.page = files.local(page)
         is_page = self.page.suffix.lower() in (".html", ".htm") and not self.page.is_dir()
-        require(is_page, "--out", str(page), "a file name that ends in .html")
+        require(is_page, "out", str(page), "a file name that ends in .html")
         self.tables = self.page.with_name(f"{self.page.stem}_tables")
-        self._folder = Folder(self.tables, "--out")
+        self._folder = Folder(self.tables, "out")
 
     def write(self, page: str, tables: dict[str, str]) -> None:
         """Write the tables, and then the page."""

@@ -110,7 +110,7 @@ def read(name: str, path: Path) -> Run:
 
 def find(root: Path) -> tuple[list[Run], list[Problem]]:
     """Return the runs at any depth under a folder, and what could not be read."""
-    require(root.is_dir(), "--runs", str(root), "a folder")
+    require(root.is_dir(), "runs", str(root), "a folder")
     runs: list[Run] = []
     problems: list[Problem] = []
     with messages.waiting("Finding runs"):
@@ -129,7 +129,9 @@ def find(root: Path) -> tuple[list[Run], list[Problem]]:
                 problems.append(Problem(name, reason))
     if not runs:
         found = f" {problems[0].name}: {problems[0].reason}" if problems else ""
-        raise InputError(f"--runs={root} holds no run folder with a readable summary.json.{found}")
+        raise InputError(
+            f"`runs={str(root)!r}` holds no run folder with a readable summary.json.{found}"
+        )
     return runs, problems
 
 

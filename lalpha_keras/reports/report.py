@@ -15,6 +15,7 @@ from lalpha_keras.reports import (
     floors,
     formats,
     grids,
+    measures,
     names,
     overview,
     plots,
@@ -55,7 +56,7 @@ def write(
     root, output = Path(runs).expanduser(), Output(out)
     found, problems = find(root)
     for path in output.page, output.tables:
-        outputs.harmless("--out", path, {run.dataset for run in found})
+        outputs.harmless("out", path, {run.dataset for run in found})
     sections = sections_of(found, metric, problems)
     baselines = comparison.baselines(sections, baseline)
     for name, reason in problems[:_WARNED]:
@@ -100,7 +101,7 @@ def write(
 def _part(section: Section, baselines: list[Group], show_data: bool, floor: bool) -> dict[str, Any]:
     """Return what the page shows of a section, and under "written" its tables."""
     main = [tables.best(section)] if section.direction else []
-    main.insert(0 if section.metric == "modes" else 1, tables.last(section))
+    main.insert(int(measures.ranks_by_best(section)), tables.last(section))
     compared, gridded = comparison.table(section, baselines), grids.tables(section)
     written = [*main, compared, *gridded, overview.health(section)]
     leaders, scores = overview.leaders(section) if section.is_users else [], None

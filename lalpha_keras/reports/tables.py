@@ -57,7 +57,7 @@ def last(section: Section) -> Table:
         title = f"Mean {section.score_name(measure.metric)}"
         column = Column(measure.title(section), "percent") if measure.is_rate else Column(title)
         columns += column, interval(column.kind)
-    theirs = published.find(section.groups, "modes")
+    theirs = published.find(section.groups, measures.MODES)
     for group in section.groups:
         cells = [cell for measure in shown for cell in measure.estimate(group)]
         rows.append(Row([group.label, *cells, *_counts(group)]))

@@ -7,7 +7,6 @@ from typing import Any
 
 from lalpha_keras.architectures import ARCHITECTURES
 from lalpha_keras.datasets.built_in import BUILT_IN
-from lalpha_keras.declare import as_flag
 from lalpha_keras.runs import data, inheriting
 from lalpha_keras.runs.folder import RunFolder
 from lalpha_keras.runs.reuse import Reuse
@@ -48,8 +47,8 @@ def earlier_defaults(
             then = data.resolve(dataclasses.replace(given, **{name: former}), reuse)
             if has_begun(then):
                 _logger.info(
-                    f"The run here began with {as_flag(name, former)}, and goes on with it. A new "
-                    f"run would get {as_flag(name, getattr(now, name))}."
+                    f"The run here began with `{name}={former!r}`, and goes on with it. A new "
+                    f"run would get `{name}={getattr(now, name)!r}`."
                 )
                 return then
     return now
@@ -62,5 +61,5 @@ def channels[Given: Settings](settings: Given, reuse: Reuse, summary: Summary) -
         return settings
     if data.load(settings, reuse).images.shape[3:] != (4,):
         return settings
-    _logger.info(f"The run began without the alpha channel, so it keeps to --channels={began[0]}.")
+    _logger.info(f"The run began without the alpha channel, so it keeps to `channels={began[0]}`.")
     return dataclasses.replace(settings, channels=began[0])

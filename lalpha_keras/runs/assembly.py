@@ -35,8 +35,8 @@ def strategy(name: str | None) -> tf.distribute.Strategy:
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             found = os.getenv("TF_CONFIG")
             raise InputError(
-                '--strategy=multi_worker needs $TF_CONFIG, as {"cluster": {"worker": ["HOST:PORT", '
-                f'...]}}, "task": {{"type": "worker", "index": 0}}}}; found {found}.'
+                '`strategy="multi_worker"` needs $TF_CONFIG, as {"cluster": {"worker": '
+                f'["HOST:PORT", ...]}}, "task": {{"type": "worker", "index": 0}}}}; found {found}.'
             ) from error
         return tf.distribute.MultiWorkerMirroredStrategy(cluster)
     return tf.distribute.get_strategy()
@@ -46,8 +46,8 @@ def build_losses(settings: Resolved) -> tuple[Loss, Loss]:
     """Return the discriminator's and the generator's losses."""
     d_loss, g_loss = families.chosen(vars(settings)).losses()
     return (
-        _own_loss("--d_loss", settings.d_loss) if settings.d_loss else d_loss,
-        _own_loss("--g_loss", settings.g_loss) if settings.g_loss else g_loss,
+        _own_loss("d_loss", settings.d_loss) if settings.d_loss else d_loss,
+        _own_loss("g_loss", settings.g_loss) if settings.g_loss else g_loss,
     )
 
 
@@ -74,10 +74,10 @@ def build_gan(settings: Resolved, data: datasets.Dataset) -> LAlphaGAN:
     forms = settings.non_saturating, settings.l1
     gan.compile(*build_losses(settings), *optimizers, *forms, relativistic=settings.relativistic)
     if spec := parts.parse(settings.architecture):
-        with parts.blaming("--architecture", settings.architecture):
+        with parts.blaming("architecture", settings.architecture):
             loading.require_saveable(gan, sys.modules.get(spec.module))
     if settings.gp and parts.parse(settings.gp_type):  # So that a slip shows before training.
-        with parts.blaming("--gp_type", settings.gp_type):
+        with parts.blaming("gp_type", settings.gp_type):
             labels = data.labels[:2] if data.labels is not None else None
             gan.test_on_batch(data.images[:2], labels)
     return gan
@@ -103,7 +103,7 @@ def build_networks(settings: Resolved, data: datasets.Dataset, classes: int) -> 
         if parts.parse(settings.architecture) or isinstance(error, WeightsError):
             raise
         raise InputError(
-            f"--architecture={settings.architecture} does not suit: {error}"
+            f"`architecture={settings.architecture!r}` does not suit: {error}"
         ) from error
     finally:
         keras.config.set_dtype_policy(previous)
@@ -111,15 +111,15 @@ def build_networks(settings: Resolved, data: datasets.Dataset, classes: int) -> 
     return pair
 
 
-def _own_loss(flag: str, text: str) -> Loss:
+def _own_loss(argument: str, text: str) -> Loss:
     """Build a loss, by default one of ours, and call it, so that a slip shows before training."""
     if isinstance(text, parts.Carried) and text.made:
-        require(isinstance(text.made, losses.CPELoss | losses.Objective), flag, text, "a loss")
+        require(isinstance(text.made, losses.CPELoss | losses.Objective), argument, text, "a loss")
         return text.made
     spec = parts.parse(text) or parts.parse(f"lalpha_keras.losses:{text}")
-    require(spec, flag, text, f"{parts.FORM}, with literal arguments")
+    require(spec, argument, text, f"{parts.FORM}, with literal arguments")
     assert spec
-    with parts.blaming(flag, text):
+    with parts.blaming(argument, text):
         loss = spec.instance(losses.CPELoss, losses.Objective)
         loss(keras.ops.zeros((2, 1)), keras.ops.zeros((2, 1)))
     return loss

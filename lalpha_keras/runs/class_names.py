@@ -14,20 +14,20 @@ def index(names: Sequence[str]) -> dict[str, int]:
 
 
 def labels(text: str | None, names: Sequence[str]) -> list[int] | None:
-    """Return the classes that `--classes` names. A class's own name comes before `all` or `*`."""
+    """Return the classes that `classes` names. A class's own name comes before `all` or `*`."""
     if text is None:
         return None
-    require(names, "--classes", text, "left out, since the run was not --conditional")
+    require(names, "classes", text, "left out, since the run was not `conditional`")
     known, whole = index(names), unicodedata.normalize("NFC", text)
     if whole in known:
         if whole == "all":
             logging.getLogger(__name__).info(
-                "Drawing the class named all; --classes='*' draws every class."
+                "Drawing the class named all; `classes='*'` draws every class."
             )
         return [known[whole]]
     if whole in ("all", "*"):
         return list(range(len(names)))
     chosen = next(csv.reader([whole], skipinitialspace=True))
     expected = f"all, or some of {', '.join(names[:20])}{', ...' * (len(names) > 20)}"
-    require(set(chosen) <= set(known), "--classes", text, expected)
+    require(set(chosen) <= set(known), "classes", text, expected)
     return [known[name] for name in chosen]

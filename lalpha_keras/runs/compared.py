@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lalpha_keras import parts
-from lalpha_keras.errors import InputError
+from lalpha_keras.errors import InputError, renaming
 from lalpha_keras.metrics.catalog import METRICS
 from lalpha_keras.runs import as_begun, data
 from lalpha_keras.runs.reuse import Reuse
@@ -45,8 +45,8 @@ def real_data(
     except InputError as error:
         raise InputError(
             f"memorisation and usefulness need the data that {settings.out_dir} was trained on, "
-            f"which is no longer at {began.dataset}. Put it back, or choose other --metrics. To "
-            "search other data for copies, give samples as --fake in place of --run."
+            f"which is no longer at {began.dataset}. Put it back, or choose other `metrics`. To "
+            "search other data for copies, give samples as `fake` in place of `run`."
         ) from error
     return real, data.for_testing(settings, real)
 
@@ -65,7 +65,7 @@ def _own(settings: Settings, summary: Summary) -> Dataset:
     if real.fingerprint() != summary["data"]["fingerprint"]:
         raise InputError(
             f"{settings.dataset} is not the data that {settings.out_dir} was trained on. Name it "
-            "as --real to score against it all the same."
+            "as `dataset` to score against it all the same."
         )
     return real
 
@@ -85,14 +85,12 @@ def _read_samples(
     settings = dataclasses.replace(settings, dataset=source, value_range=value_range, groups=None)
     unsplit = dataclasses.replace(settings, split=None, labels=None, array=None)
     plain = dataclasses.replace(unsplit, columns=None, header=None)
-    try:
+    with renaming(dataset="fake", value_range="fake_range"):
         for attempt, fallback in (settings, unsplit), (unsplit, plain):
             if attempt != fallback:
                 with contextlib.suppress(InputError):  # The real data's split may be its alone.
                     return data.read(attempt, real)
         return data.read(plain, real)
-    except InputError as error:
-        raise InputError(str(error).replace("--value_range", "--fake_range")) from error
 
 
 def _with_labels(samples: Dataset, source: str, real: Dataset | None) -> Dataset:

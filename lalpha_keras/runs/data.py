@@ -30,8 +30,8 @@ def load(settings: Settings, reuse: Reuse) -> Dataset:
     data = reuse.latest("data", source(settings), lambda: read(settings))
     blanks.require_shapes(settings.dataset, data.images)
     has_classes = len(data.classes) > 1 or not settings.conditional
-    expected = "data with labels, such as a folder per class, for --conditional"
-    require(has_classes, "--dataset", settings.dataset, expected)
+    expected = "data with labels, such as a folder per class, for `conditional`"
+    require(has_classes, "dataset", settings.dataset, expected)
     return data
 
 
@@ -51,10 +51,10 @@ def for_testing(settings: Settings, data: Dataset) -> Dataset | None:
     if not is_tested(settings):
         return None
     if not settings.conditional or data.labels is None:
-        raise InputError("usefulness needs data with classes, and a run that is --conditional.")
+        raise InputError("usefulness needs data with classes, and a run that is `conditional`.")
     if data.held_out:
         return data.held_out
-    reasons = [f"--split={settings.split} is not the training split."]
+    reasons = [f"`split={settings.split!r}` is not the training split."]
     if settings.split != splits.ALL and not splits.is_held_out(settings.split):
         # What names the training split's labels or array says nothing of another's.
         labels, array = (
@@ -149,7 +149,7 @@ def _from_function(text: str) -> Dataset:
 
     spec = parts.parse(text)
     assert spec
-    with parts.blaming("--dataset", text):
+    with parts.blaming("dataset", text):
         if isinstance(result := spec.result(), Dataset):
             return result
         if not isinstance(result, tuple):

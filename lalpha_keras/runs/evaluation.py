@@ -45,13 +45,13 @@ def evaluate(
     os.environ.update(thread_limits(given.get("threads")))
     if run:
         RunFolder(run).generator_of(epoch)
-    require(run or epoch is None, "--epoch", epoch, "left out without --run")
+    require(run or epoch is None, "epoch", epoch, "left out without `run`")
     for name in {"dataset", "metrics", "features"} - given.keys():
         for spec in map(parts.parse, parts.split(getattr(settings, name) or "")):
             if spec and spec.module not in modules:
                 raise InputError(
                     f"The {name} of {run} is code of your own. If you trust its module, name it: "
-                    f"--module={spec.module}."
+                    f"`modules={[spec.module]}`."
                 )
     from lalpha_keras.metrics import moments
 
@@ -67,7 +67,7 @@ def evaluate(
     if fake and not samples:
         samples = compared.samples(settings, fake, fake_range, like)
     known = list(summary["data"].get("classes", ()) if run else like.classes if like else ())
-    require(known or run or not classes, "--classes", classes, "left out, as --real has none")
+    require(known or run or not classes, "classes", classes, "left out, as `dataset` has none")
     chosen = class_names.labels(classes, known) or []
     names = (
         parts.split(settings.metrics) if settings.metrics else usual_metrics(real.images.shape[1:])
@@ -75,7 +75,7 @@ def evaluate(
     scores = list(map(METRICS.find, names))
     if picture and any(score.draws for score in scores):
         trained_on = summary["settings"].get("dataset")
-        picture = outputs.harmless("--picture", picture, [settings.dataset, fake, trained_on])
+        picture = outputs.harmless("picture", picture, [settings.dataset, fake, trained_on])
     num_images = settings.num_images or NUM_IMAGES
 
     load_tensorflow()

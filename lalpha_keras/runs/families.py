@@ -127,7 +127,7 @@ class Renyi(Family):
         return losses.VanillaLoss(), losses.RenyiGenerator(self.alpha_g)
 
     def defaults(self) -> dict[str, Any]:
-        require(self.alpha_g != math.inf, "--alpha_g", self.alpha_g, "finite for --gan_type=renyi")
+        require(self.alpha_g != math.inf, "alpha_g", self.alpha_g, "finite for `gan_type='renyi'`")
         return {"l1": True}
 
     def flags(self) -> tuple[set[str], set[str]]:
@@ -171,7 +171,7 @@ class _Own(Family):
 
     def losses(self) -> tuple[Any, Any]:
         family = FAMILIES.find(self._text)
-        with parts.blaming("--gan_type", self._text):
+        with parts.blaming("gan_type", self._text):
             d_loss, g_loss = family.losses()
         return d_loss, g_loss
 
@@ -186,7 +186,7 @@ class _Own(Family):
 
 
 FAMILIES = parts.Catalog[Family](
-    "--gan_type",
+    "gan_type",
     {
         "alpha": Alpha(),
         "lk": Lk(),
@@ -218,7 +218,7 @@ class FamilyFlags(Declared):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(self.lk_real != self.lk_fake, "--lk_fake", self.lk_fake, "other than --lk_real")
+        require(self.lk_real != self.lk_fake, "lk_fake", self.lk_fake, "other than `lk_real`")
 
 
 def chosen(values: Mapping[str, Any]) -> Family:

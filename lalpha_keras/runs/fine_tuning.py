@@ -42,9 +42,9 @@ def start(
         trained = source.sampler(modules)
         sources = trained.generator, loading.discriminator(source.checkpoint, modules)
     except InputError as error:
-        raise InputError(f"--init_from needs a run's generator and checkpoint: {error}") from error
+        raise InputError(f"`init_from` needs a run's generator and checkpoint: {error}") from error
     found, expected = gan.sampler.latent_shape, trained.latent_shape
-    require(found == expected, "--latent_size", found[0], f"{expected[0]}, as in --init_from")
+    require(found == expected, "latent_size", found[0], f"{expected[0]}, as in `init_from`")
     networks = gan.generator, gan.discriminator
 
     # The axes that hold classes are those that grow with their number.
@@ -55,7 +55,7 @@ def start(
     for three in zip(networks, sources, others, strict=True):
         weights = list(map(_learnt, three))
         if len(set(map(len, weights))) > 1:
-            raise InputError(f"--init_from={source.path} has networks with other layers.")
+            raise InputError(f"`init_from={str(source.path)!r}` has networks with other layers.")
         for weight, old, other in zip(*weights, strict=True):
             value = old.numpy()
             for axis, (size, other_size) in enumerate(zip(weight.shape, other.shape, strict=False)):
@@ -69,24 +69,22 @@ def start(
 
     shared = len(set(classes) & set(before))
     kept = f" Of {len(classes)} classes, {shared} keep their weights." * bool(classes)
-    kept += " Its classes are dropped, as --conditional is off." * bool(before and not classes)
+    kept += " Its classes are dropped, as `conditional` is off." * bool(before and not classes)
     _logger.info(f"Starting from the networks of {source.path}.{kept}")
     if fresh:
         _logger.warning(f"{fresh} of their arrays of weights have another shape, and start afresh.")
 
 
 def _require_alike(summary: Summary, ours: dict[str, Any], shape: tuple[int, ...]) -> None:
-    theirs, where = summary["settings"], "as in --init_from"
+    theirs, where = summary["settings"], "as in `init_from`"
     name = theirs["architecture"]
-    require(
-        ours["architecture"] == name, "--architecture", ours["architecture"], f"{name}, {where}"
-    )
+    require(ours["architecture"] == name, "architecture", ours["architecture"], f"{name}, {where}")
     usual = ARCHITECTURES[name].width if name in ARCHITECTURES else None
     width, expected = ours["width"] or usual, theirs["width"] or usual
-    require(width == expected, "--width", width, f"{expected}, {where}")
+    require(width == expected, "width", width, f"{expected}, {where}")
     expected = tuple(summary["data"]["shape"][1:])
     require(
-        shape == expected, "The shape of an example in --dataset", shape, f"{expected}, {where}"
+        shape == expected, "The shape of an example in `dataset`", shape, f"{expected}, {where}"
     )
 
 
@@ -96,8 +94,8 @@ def _require_unseen(theirs: DataFacts, ours: DataFacts) -> None:
     is_shared = whole == theirs.get("held_out", {}).get("taken_from", theirs["fingerprint"])
     if is_shared and ours["fingerprint"] != theirs["fingerprint"]:
         raise InputError(
-            "--init_from was trained on examples that --holdout sets aside, so they would be no "
-            "fair test. Give both runs the same --holdout and --data_seed."
+            "`init_from` was trained on examples that `holdout` sets aside, so they would be no "
+            "fair test. Give both runs the same `holdout` and `data_seed`."
         )
 
 

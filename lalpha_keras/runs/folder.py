@@ -20,7 +20,7 @@ from lalpha_keras.startup import load_tensorflow
 if TYPE_CHECKING:
     from lalpha_keras.sampling.sampler import Sampler
 
-_WAY_OUT = "Choose another --out_dir."
+_WAY_OUT = "Choose another `out_dir`."
 _NEEDED = {"status", "epochs", "settings", "data", "protocols"}
 
 
@@ -117,8 +117,8 @@ class RunFolder:
             known = [str(x) for x in sorted(kept | {summary.get("best_epoch") or 0}) if x]
             known[3:-3] = ["..."] if len(known) > 12 else known[3:-3]
             expected = f"one whose generator {self.path} has kept: {', '.join(known) or 'none'}"
-            expected += "" if kept else " (train with --keep_every to keep more)"
-            require(epoch in kept, "--epoch", epoch, expected)
+            expected += "" if kept else " (train with `keep_every` to keep more)"
+            require(epoch in kept, "epoch", epoch, expected)
             return self.kept_generator(epoch)
         if not self.generator.is_file():
             raise InputError(
@@ -147,7 +147,7 @@ class RunFolder:
             if spec and spec.module not in modules:
                 raise InputError(
                     f"{path} needs layers of your own. If you trust their module, name "
-                    f"it: --module={spec.module}."
+                    f"it: `modules={[spec.module]}`."
                 ) from error
             raise InputError(f"{path.parent}{os.sep}{error}") from error
         sampler.class_counts.assign(list(summary["data"].get("classes", {}).values()))

@@ -4,7 +4,6 @@ import dataclasses
 
 from lalpha_keras.architectures import ARCHITECTURES
 from lalpha_keras.datasets.built_in import BUILT_IN
-from lalpha_keras.declare import as_flag
 from lalpha_keras.errors import InputError
 from lalpha_keras.runs.folder import RunFolder
 from lalpha_keras.runs.settings import Settings
@@ -17,12 +16,12 @@ def settings(given: Settings) -> Settings:
         try:
             summary = RunFolder(str(given.init_from)).read_summary()
         except InputError as error:
-            raise InputError(f"--init_from must name a run: {error}") from error
+            raise InputError(f"`init_from` must name a run: {error}") from error
     usual = {name: summary["settings"][name] for name in ("architecture", "width", "latent_size")}
     if not given.architecture and usual["architecture"] not in ARCHITECTURES:
         raise InputError(
-            f"--init_from={given.init_from} has networks of your own. If you trust their module, "
-            f"name them: {as_flag('architecture', usual['architecture'])}."
+            f"`init_from={given.init_from!r}` has networks of your own. If you trust their module, "
+            f"name them: `architecture={usual['architecture']!r}`."
         )
     if given.architecture not in (None, usual["architecture"]):
         return given

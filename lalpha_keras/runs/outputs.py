@@ -9,13 +9,13 @@ from lalpha_keras.errors import require
 from lalpha_keras.runs.folder import RunFolder
 
 
-def harmless(flag: str, out: files.PathLike, datasets: Iterable[str | None]) -> Path:
+def harmless(argument: str, out: files.PathLike, datasets: Iterable[str | None]) -> Path:
     """Return the path, unless writing there would replace or join data or a run's files.
 
     Args:
-        flag: What named the path.
+        argument: What named the path.
         out: A file or folder that is to be written.
-        datasets: The data that the command concerns, as `--dataset` names it.
+        datasets: The data that the command concerns, as `dataset` names it.
     """
     path = files.local(out)
     sources = [Path(x).expanduser() for x in datasets if x and x not in BUILT_IN]
@@ -27,9 +27,11 @@ def harmless(flag: str, out: files.PathLike, datasets: Iterable[str | None]) -> 
         data = source.resolve()
         is_skipped = any(data in run.path.parents for run in runs)  # Loading passes over runs.
         is_inside = any(place.is_relative_to(data) for place in places) and not is_skipped
-        require(not is_inside, flag, str(path), f"outside the training data, {source}")
+        require(not is_inside, argument, str(path), f"outside the training data, {source}")
     own = (x for run in runs for x in run.own_files() if x != run.memorisation)
-    require(not any(map(written.is_relative_to, own)), flag, str(path), "none of a run's own files")
+    require(
+        not any(map(written.is_relative_to, own)), argument, str(path), "none of a run's own files"
+    )
     return path
 
 

@@ -66,8 +66,8 @@ class Budget(keras.callbacks.Callback):
             self._start = time.monotonic() - sum(earlier)
             if self._left() < 0:
                 logging.getLogger(__name__).warning(
-                    "--max_minutes leaves no time to train, since starting and scoring take all "
-                    "of it. Raise it, or lower --num_images."
+                    "`max_minutes` leaves no time to train, since starting and scoring take all "
+                    "of it. Raise it, or lower `num_images`."
                 )
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:

@@ -30,7 +30,7 @@ def _own(spec: parts.Spec) -> PenaltyType:
 
 
 PENALTY_TYPES = parts.Catalog[PenaltyType](
-    "--gp_type",
+    "gp_type",
     {
         "r1": PenaltyType(lambda c: {"gp_coef": c}),
         "r1_r2": PenaltyType(lambda c: {"penalties": [penalties.R1(c), penalties.R2(c)]}),

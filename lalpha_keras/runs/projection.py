@@ -3,13 +3,12 @@
 import csv
 import math
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lalpha_keras import files, texts
-from lalpha_keras.errors import InputError, require
+from lalpha_keras.errors import renaming, require
 from lalpha_keras.runs import class_names, data, outputs
 from lalpha_keras.runs.folder import RunFolder
 from lalpha_keras.runs.sampling import most_in_picture
@@ -47,10 +46,10 @@ def project(
     folder = RunFolder(run)
     summary = folder.read_summary()
     facts, names = summary["data"], list(summary["data"].get("classes", ()))
-    require(facts["shape"][2:], "--run", str(run), "a run on images, not on points")
+    require(facts["shape"][2:], "run", str(run), "a run on images, not on points")
     given = [images] if isinstance(images, str | os.PathLike) else images
     sources = [os.fspath(x) for x in given]
-    path = outputs.harmless("--out", out, [summary["settings"]["dataset"], *sources])
+    path = outputs.harmless("out", out, [summary["settings"]["dataset"], *sources])
     _require_free(path, is_named_as_folder=str(out).endswith("/"))
     turns = class_names.labels(classes, names)
     folder.generator_of(epoch)
@@ -75,7 +74,7 @@ def _require_free(path: Path, is_named_as_folder: bool) -> None:
     is_file = not path.is_dir() and (path.exists() or (path.suffix and not is_named_as_folder))
     held = {x.name for x in path.iterdir()} if path.is_dir() else set()
     is_free = not is_file and (not held or held | {_LABELS} == set(_FILES))
-    require(is_free, "--out", str(path), "a new folder, or that of an earlier projection")
+    require(is_free, "out", str(path), "a new folder, or that of an earlier projection")
 
 
 def _read(
@@ -84,23 +83,17 @@ def _read(
     """Return the images as the run's were read, where each came from, and its class's name."""
     import numpy as np
 
-    require(sources, "--images", sources, "at least one path")
+    require(sources, "images", sources, "at least one path")
     like, most = data.example_of(facts), most_in_picture(facts["shape"][1:]) // 2
     arrays, origins, classes = [], [], []  # type: ignore[var-annotated]
     for source in sources:
-        try:
+        with renaming(dataset="images", image_size="images"):
             found = data.read(Settings(dataset=source, **reading), like)
-        except InputError as error:
-            raise InputError(
-                re.sub(r"^(dataset|--dataset|--image_size) ", "--images ", str(error))
-            ) from error
         expected = f"images that can take the run's shape, {like.images.shape[1:]}"
-        require(found.images.shape[1:] == like.images.shape[1:], "--images", source, expected)
+        require(found.images.shape[1:] == like.images.shape[1:], "images", source, expected)
         arrays.append(taken := found.images[: n and n - len(origins)])
         origins += [(source, number + 1) for number in range(len(taken))]
-        require(
-            len(origins) <= most, "--n", n or len(origins), f"at most {most:,}, for one picture"
-        )
+        require(len(origins) <= most, "n", n or len(origins), f"at most {most:,}, for one picture")
         labels = found.labels
         classes += ["" if labels is None else found.classes[labels[x]] for x in range(len(taken))]
     return np.concatenate(arrays), origins, classes

@@ -36,21 +36,21 @@ def sample(
     summary = folder.read_summary()
     shape, names = summary["data"]["shape"][1:], list(summary["data"].get("classes", ()))
     path, kind = _destination(out, summary, latents)
-    require(interpolate or kind != ".gif", "--interpolate", None, "given for a .gif, as 24")
+    require(interpolate or kind != ".gif", "interpolate", None, "given for a .gif, as 24")
     labels: Any = class_names.labels(classes, names)
     turn = len(labels or [0])  # Each class keeps to its columns.
     z = None if latents is None else _read(latents := files.local(latents))
     if z is not None:
         most = len(z) - bool(interpolate)
         expected = f"a file of at least {(n or 1) + bool(interpolate):,} latents"
-        require(most >= (n or 1), "--latents", str(latents), expected)
+        require(most >= (n or 1), "latents", str(latents), expected)
         n = n or most
         if names and labels is None:
             labels = _labels_beside(Path(latents or ""), len(z), len(names))
     n = _USUAL_COUNT if n is None else n
     count, most = n * (interpolate or 1), most_in_picture(shape)
     expected = f"at most {most:,} in all for one picture; an .npy file or a folder takes more"
-    require(kind not in (".png", ".gif") or count <= most, "--n", n, expected)
+    require(kind not in (".png", ".gif") or count <= most, "n", n, expected)
 
     sampler = folder.sampler(modules, epoch)
     from lalpha_keras.runs import sample_files
@@ -89,21 +89,21 @@ def _destination(out: files.PathLike, summary: Summary, latents: Any) -> tuple[P
     is_folder = path.is_dir() or given.endswith("/") or not path.suffix
     kind = _FOLDER if is_folder else path.suffix.lower()
     kinds, expected = _FOR_IMAGES if data["shape"][2:] else _FOR_POINTS
-    require(kind in kinds, "--out", given, expected)
+    require(kind in kinds, "out", given, expected)
     is_taken = (
         is_folder
         and path.exists()
         and (path.is_file() or any(x.name != files.DRAFT for x in path.iterdir()))
     )
-    require(not is_taken, "--out", given, "a new or empty folder")
+    require(not is_taken, "out", given, "a new or empty folder")
     written = [path, _beside(path)] if kind == ".npy" else [path]
     read = [files.local(latents), _beside(files.local(latents))] if latents else []
     for file in written:
-        outputs.harmless("--out", file, [summary["settings"]["dataset"]])
+        outputs.harmless("out", file, [summary["settings"]["dataset"]])
         is_input = file.resolve() in map(Path.resolve, read)
-        require(not is_input, "--out", given, "another name than that of --latents")
+        require(not is_input, "out", given, "another name than that of `latents`")
     would_mislead = kind == ".npy" and not data.get("classes") and _beside(path).exists()
-    require(not would_mislead, "--out", given, "a name with no .labels.npy beside it")
+    require(not would_mislead, "out", given, "a name with no .labels.npy beside it")
     return path, kind
 
 
@@ -116,7 +116,7 @@ def _read(path: Path) -> Any:
 
     from lalpha_keras.datasets import wording
 
-    require(path.is_file(), "--latents", str(path), "an .npy file that exists")
+    require(path.is_file(), "latents", str(path), "an .npy file that exists")
     with wording.reading(path, "an .npy file of numbers"):
         return np.atleast_2d(np.lib.format.open_memmap(path, "r"))
 
@@ -129,7 +129,7 @@ def _labels_beside(latents: Path, count: int, classes: int) -> Any:
     if labels.dtype.kind not in "iu" or len(labels) != count or set(labels) - set(range(classes)):
         raise InputError(
             f"{path} must hold a whole number from 0 to {classes - 1} for each of the {count:,} "
-            "latents. Or give --classes."
+            "latents. Or give `classes`."
         )
     return labels
 

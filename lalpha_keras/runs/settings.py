@@ -22,7 +22,6 @@ from lalpha_keras.declare import (
     Bearing,
     Check,
     among,
-    as_flag,
     between,
     one_of,
     setting,
@@ -343,15 +342,13 @@ class Settings(families.FamilyFlags):
         known = {field.name for field in dataclasses.fields(Settings)}
         filled = Resolved(**usual | {name: x for name, x in given.items() if name in known})
         first, expected = parts.split(filled.metrics)[0], "a score that can pick the best epoch"
-        require(METRICS.find(first).picks_best, "The first of --metrics", first, expected)
+        require(METRICS.find(first).picks_best, "The first of `metrics`", first, expected)
         are_both = filled.lr_half_life and filled.lr_decay_steps
-        require(not are_both, "--lr_decay_steps", filled.lr_decay_steps, "0 with --lr_half_life")
+        require(not are_both, "lr_decay_steps", filled.lr_decay_steps, "0 with `lr_half_life`")
         is_timed = filled.max_minutes and filled.strategy == "multi_worker"
-        require(not is_timed, "--max_minutes", filled.max_minutes, "left out with several workers")
+        require(not is_timed, "max_minutes", filled.max_minutes, "left out with several workers")
         is_counted = self.max_copies is None or COPIES in parts.split(filled.metrics)
-        require(
-            is_counted, "--metrics", filled.metrics, "a list with memorisation, for --max_copies"
-        )
+        require(is_counted, "metrics", filled.metrics, "a list with memorisation, for `max_copies`")
         folder = files.local(self.out_dir or f"runs/{filled.folder_name()}")
         return dataclasses.replace(filled, out_dir=str(folder))
 
@@ -401,10 +398,9 @@ class Settings(families.FamilyFlags):
         return cls(**given)
 
     def without_effect(self) -> list[str]:
-        """Return the flags that were changed although the chosen losses never read them."""
+        """Return the settings that were changed although the chosen losses never read them."""
         values, usual = vars(self), vars(Settings()) | defaults.NO_PENALTY
-        changed = (x for x in sorted(unread(values)) if values[x] not in (None, usual[x]))
-        return [as_flag(name, values[name]) for name in changed]
+        return [x for x in sorted(unread(values)) if values[x] not in (None, usual[x])]
 
 
 LOSS_SETTINGS = frozenset(
@@ -484,11 +480,11 @@ def unread(values: Mapping[str, Any]) -> set[str]:
     return names if values["gp"] else names | defaults.NO_PENALTY.keys() - {"gp"}
 
 
-def warn_of_unread(flags: Iterable[str]) -> None:
-    """Say that these flags, from `without_effect`, were given in vain."""
-    for flag in flags:
-        is_of_penalty = flag.startswith("--gp_")
+def warn_of_unread(names: Iterable[str]) -> None:
+    """Say that these settings, from `without_effect`, were given in vain."""
+    for name in names:
+        is_of_penalty = name.startswith("gp_")
         cause = (
-            "without --gp, or on a penalty with arguments" if is_of_penalty else "with these losses"
+            "without `gp`, or on a penalty with arguments" if is_of_penalty else "with these losses"
         )
-        logging.getLogger(__name__).warning("%s has no effect %s; see --help.", flag, cause)
+        logging.getLogger(__name__).warning(f"`{name}` has no effect {cause}.")

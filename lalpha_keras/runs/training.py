@@ -69,7 +69,7 @@ class Training:
         self.folder.require_compatible(settings, self.facts)
         if settings.init_from and self.gan.workers.is_chief and not self.folder.checkpoint.exists():
             build = functools.partial(assembly.build_networks, settings, self.data)
-            with messages.waiting("Reading --init_from"):
+            with messages.waiting("Reading the run to start from"):
                 fine_tuning.start(self.gan, settings, known, build)
 
     def describe(self) -> str:
@@ -120,7 +120,7 @@ class Training:
             if before["epochs"] and not folder.checkpoint.exists():
                 raise InputError(
                     f"{folder.checkpoint} is missing, so the run cannot go on after epoch "
-                    f"{before['epochs']}. Put it back, or choose another --out_dir."
+                    f"{before['epochs']}. Put it back, or choose another `out_dir`."
                 )
             epochs = max(self.settings.n_epochs, before["epochs"])
             self.settings = dataclasses.replace(self.settings, n_epochs=epochs)

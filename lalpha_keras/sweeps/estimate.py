@@ -11,7 +11,7 @@ import numpy as np
 
 from lalpha_keras.datasets.built_in import BUILT_IN
 from lalpha_keras.datasets.dataset import Dataset
-from lalpha_keras.datasets.options import Options
+from lalpha_keras.datasets.options import size_of
 from lalpha_keras.metrics.examples import Examples
 from lalpha_keras.runs import data
 from lalpha_keras.runs.reuse import Reuse
@@ -46,7 +46,7 @@ def seconds(settings: Resolved, reuse: Reuse) -> tuple[float, float]:
 def _noise(settings: Resolved) -> Dataset:
     count, *shape = BUILT_IN[settings.dataset].shape
     if shape[1:] and settings.image_size:
-        shape[:2] = Options.checked(settings.image_size, None, None).size or ()
+        shape[:2] = size_of(settings.image_size)
     dtype = np.uint8 if shape[1:] else np.float32
     one = np.random.default_rng(0).integers(256, size=math.prod(shape)).astype(dtype)
     return Dataset(np.broadcast_to(one.reshape(shape), (count, *shape)), np.arange(count) % 10)

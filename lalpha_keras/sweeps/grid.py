@@ -72,11 +72,11 @@ def plan(
     """
     names = [name for axis in axes for name in axis[0]]
     can_vary = _key(Settings()).keys() - {"seed"}
-    expected = "of settings that change the training or the scores, each once; seeds have --seeds"
-    require(len(set(names) & can_vary) == len(names), "--vary", names, expected)
+    expected = "of settings that change the training or the scores, each once; seeds have `seeds`"
+    require(len(set(names) & can_vary) == len(names), "axes", names, expected)
     count = math.prod(map(len, axes)) * len(seeds)
     require(0 < count <= MAX_TRIALS, "The number of trials", count, f"from 1 to {MAX_TRIALS:,}")
-    require(not base.strategy, "--strategy", base.strategy, "left out: a trial takes one device")
+    require(not base.strategy, "strategy", base.strategy, "left out: a trial takes one device")
     root, reuse = folder_for_runs(root), reuse or Reuse()
 
     varied = [{k: v for part in x for k, v in part.items()} for x in itertools.product(*axes)]
@@ -91,8 +91,7 @@ def plan(
         for x in given
     ]
     _refuse_mixed_objectives(given, resolved)
-    ignored = ({flag.partition("=")[0] for flag in x.without_effect()} for x in resolved)
-    warn_of_unread(sorted(set.intersection(*ignored)))
+    warn_of_unread(sorted(set.intersection(*(set(x.without_effect()) for x in resolved))))
 
     trials: dict[tuple[Any, ...], Trial] = {}
     for (values, settings), seed in itertools.product(zip(varied, resolved, strict=True), seeds):
@@ -110,7 +109,7 @@ def folder_for_runs(given: files.PathLike) -> Path:
     """Return its absolute path, unless it is a file or holds a run itself."""
     root = files.local(given).absolute()
     is_run = RunFolder(root).summary.exists() or root.is_file()
-    require(not is_run, "--out_dir", str(root), "a folder for runs, not a file or a run itself")
+    require(not is_run, "out_dir", str(root), "a folder for runs, not a file or a run itself")
     return root
 
 
@@ -124,8 +123,9 @@ def _refuse_mixed_objectives(given: list[Settings], resolved: list[Resolved]) ->
     }
     if len(objectives) > 1:
         raise InputError(
-            "By default --alpha_g=1 is non-saturating and other values are saturating, so this "
-            "sweep would mix the two objectives. Give --non_saturating or --nonon_saturating."
+            "By default `alpha_g=1` is non-saturating and other values are saturating, so this "
+            "sweep would mix the two objectives. Give `non_saturating=True` or "
+            "`non_saturating=False`."
         )
 
 

@@ -47,7 +47,7 @@ class Slurm:
 
     def run(self, trials: Sequence[Trial]) -> Iterator[tuple[Trial, Reply]]:
         """Submit the trials that are not in the queue yet, and yield each as it leaves it."""
-        require(shutil.which("sbatch"), "--executor", "slurm", "local where there is no sbatch")
+        require(shutil.which("sbatch"), "executor", "slurm", "local where there is no sbatch")
         record = trials[0].root / "slurm" / "jobs.json"
         jobs = json.loads(record.read_text(encoding="utf-8")) if record.exists() else {}
         queued = _queue()
@@ -76,7 +76,7 @@ class Slurm:
         import submitit
 
         folder = trials[0].root / "slurm"
-        require("%" not in str(folder), "--out_dir", str(folder.parent), "without a %, for Slurm")
+        require("%" not in str(folder), "out_dir", str(folder.parent), "without a %, for Slurm")
         executor = submitit.SlurmExecutor(folder, max_num_timeout=_MOST_TIMEOUTS)
         executor.update_parameters(
             job_name="lalpha-sweep",

@@ -122,7 +122,7 @@ def roughness(values: np.ndarray, axis: int) -> float:
 def _doubt(
     source: object, shape: tuple[int, ...], doubt: str, *sizes: tuple[int, ...]
 ) -> InputError:
-    flags = " or ".join(f"--image_size={height}x{width}" for height, width in sizes)
+    choices = " or ".join(f"`image_size='{height}x{width}'`" for height, width in sizes)
     return InputError(
-        f"{source} has shape {shape}, which may have {doubt}. State its images' size: {flags}."
+        f"{source} has shape {shape}, which may have {doubt}. State its images' size: {choices}."
     )

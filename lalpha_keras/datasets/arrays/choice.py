@@ -119,18 +119,20 @@ def _labels(
     best = min(filter(belongs, found), key=rank, default=None)
     if options.labels and not best:
         raise InputError(
-            f"--labels={options.labels} has no labels for {examples.name} in {source}."
+            f"`labels={options.labels!r}` has no labels for {examples.name} in {source}."
         )
     return best
 
 
-def _named(source: object, entries: list[Entry], flag: str, name: str) -> list[Entry]:
+def _named(source: object, entries: list[Entry], argument: str, name: str) -> list[Entry]:
     """Return the array of this name, or else those that have it but for their split or group."""
     exact = [x for x in entries if x.name == name.strip("/")]
     stem = None if roles.split_of(name) else roles.stem(name)
     if found := exact or [x for x in entries if x.stem == stem]:
         return found
-    raise InputError(f"--{flag} names {name!r}, but {source} holds the arrays {_list(entries)}.")
+    raise InputError(
+        f"`{argument}` names {name!r}, but {source} holds the arrays {_list(entries)}."
+    )
 
 
 def _unclear(source: object, entries: list[Entry], likely: Entry | None = None) -> InputError:
@@ -138,7 +140,7 @@ def _unclear(source: object, entries: list[Entry], likely: Entry | None = None) 
         return InputError(f"{source} holds no arrays.")
     return InputError(
         f"{source} holds the arrays {_list(entries)}. Name the one with the examples, as in "
-        f"--array={(likely or entries[0]).name}."
+        f"`array={(likely or entries[0]).name!r}`."
     )
 
 

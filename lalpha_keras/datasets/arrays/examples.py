@@ -40,7 +40,7 @@ def in_memory(source: object, given: Dataset, options: Options) -> cache.Found:
 
 
 def require_no_columns(source: object, values: np.ndarray, options: Options) -> None:
-    """Refuse `--columns` for an array, unless it only says that the rows are points."""
+    """Refuse `columns` for an array, unless it only says that the rows are points."""
     if options.columns != "all" or values.ndim > 2:
         options.refuse(source, "which is not a table", "columns")
 
@@ -151,5 +151,5 @@ def _require_precision(
             raise InputError(
                 f"The column {columns[place] if columns else place + 1} of {source} spans only "
                 f"{spread[place]:.3g} near {low[place]:.10g}, which float32 cannot resolve. "
-                "Subtract an offset from it, or leave it out of a table with --columns."
+                "Subtract an offset from it, or leave it out of a table with `columns`."
             )

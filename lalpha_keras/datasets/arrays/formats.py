@@ -62,7 +62,7 @@ def label_files(source: Path, options: Options) -> list[Path]:
         return idx.labels_beside(source)
     named = [x for x in (source.parent / options.labels, Path(options.labels)) if x.is_file()]
     is_one = bool(named) and is_known(named[0]) and _format(named[0]).holds_one
-    require(is_one, "--labels", options.labels, f"an .npy or IDX file beside {source}, or none")
+    require(is_one, "labels", options.labels, f"an .npy or IDX file beside {source}, or none")
     return named[:1]
 
 
@@ -114,7 +114,7 @@ def _joined(source: Path, parts: list[Part], scratch: Path) -> Part:
     """Return the splits one after another, with labels if all have them."""
     if len(kinds := {f"{x.dtype} of shape {x.shape[1:]}" for x, _ in parts}) > 1:
         raise InputError(
-            f"The splits of {source} hold unlike examples: {' and '.join(sorted(kinds))}. --split "
+            f"The splits of {source} hold unlike examples: {' and '.join(sorted(kinds))}. `split` "
             "names one."
         )
     first = parts[0][0]

@@ -13,7 +13,7 @@ def one_each(source: object, labels: np.ndarray, count: int) -> np.ndarray:
     if labels.shape[:1] != (count,):
         raise InputError(
             f"{source} has {count:,} examples but labels of shape {labels.shape}; expected one "
-            "label for each. --labels names others, or none."
+            "label for each. `labels` names others, or none."
         )
     is_table = labels.ndim == 2 and labels.shape[1] > 1 and labels.dtype.kind in "biuf"
     if is_table and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all():

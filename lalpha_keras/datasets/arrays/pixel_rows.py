@@ -24,8 +24,8 @@ def refuse_as_points(source: object, rows: np.ndarray) -> None:
     if are_bytes or is_well_known or _has_lines(sample, shape):
         raise InputError(
             f"{source} has rows of {width:,} values, which look like flattened images of shape "
-            f"(count, {', '.join(map(str, shape))}). Pass --image_size={shape[0]} to read them as "
-            "images, or --columns=all if they are points."
+            f"(count, {', '.join(map(str, shape))}). Pass `image_size={shape[0]}` to read them as "
+            "images, or `columns='all'` if they are points."
         )
 
 
@@ -42,7 +42,7 @@ def fold(
     shape = next(filter(None, (*stated, *(_square(x, 8) for x in lengths))), None)
     if not shape:
         raise InputError(
-            f"--image_size is for images, but {source} holds points: its rows of {width:,} values "
+            f"`image_size` is for images, but {source} holds points: its rows of {width:,} values "
             f"are not images of {size[0]}×{size[1]}, nor square ones."
         )
     if math.prod(shape) < width:
@@ -91,7 +91,7 @@ def _labels_are_first(source: object, rows: np.ndarray) -> bool:
     if not max(first, last) > 3 * min(first, last):
         raise InputError(
             f"{source} has one value more in each row than an image has, and either end may be a "
-            f"label. For a table, pass --labels=1 or --labels={rows.shape[1]}; from an array, "
+            f"label. For a table, pass `labels='1'` or `labels='{rows.shape[1]}'`; from an array, "
             "take that column out."
         )
     return first > last

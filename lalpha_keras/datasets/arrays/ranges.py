@@ -33,7 +33,7 @@ def of_array(
     if stated and not levels.within(low, high, stated):
         raise InputError(
             f"{holds} that span [{low:g}, {high:g}]; expected them within "
-            f"--value_range={stated[0]:g},{stated[1]:g}."
+            f"`value_range=({stated[0]:g}, {stated[1]:g})`."
         )
     like = options.like_range
     if like and values.itemsize != 2 and high > 1 and levels.within(low, high, BYTES):

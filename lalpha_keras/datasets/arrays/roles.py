@@ -43,10 +43,10 @@ def wanted_splits(source: object, present: Collection[str], stated: str | None) 
         return found
     if named := list(filter(None, ordered)):
         raise splits.AbsentError(
-            f"{source} has no {stated or 'training'} split, but {', '.join(named)}. --split names "
-            f"the one to read, as in --split={named[0]}."
+            f"{source} has no {stated or 'training'} split, but {', '.join(named)}. `split` names "
+            f"the one to read, as in `split={named[0]!r}`."
         )
-    raise splits.AbsentError(f"--split={stated} does not apply, since {source} has no splits.")
+    raise splits.AbsentError(f"`split={stated!r}` does not apply, since {source} has no splits.")
 
 
 def _parts(word: str) -> tuple[str, str]:

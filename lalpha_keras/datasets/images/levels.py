@@ -42,7 +42,7 @@ def of_files(
     note = told(found, f" in {images}, whose values span [{low:g}, {high:g}]{clipped}")
     if options.value_range:
         return found, [note]
-    notes = [f"{note} --value_range sets other levels."]
+    notes = [f"{note} `value_range` sets other levels."]
     if dark := int(counts[highs <= found[0] + (found[1] - found[0]) / 16].sum()):
         notes.append(f"That leaves {counted(dark, 'image')} almost black. Do their depths differ?")
     return found, notes
@@ -55,11 +55,11 @@ def _of_bytes(
     faint = [facts.second.faint for facts in census if facts.second and facts.second.faint]
     stated = options.value_range
     if len(faint) < len(census) or all(low == high for low, high in faint) or stated == BYTES:
-        return None, ["--value_range has no effect on 8-bit files."] * (stated not in (None, BYTES))
+        return None, ["`value_range` has no effect on 8-bit files."] * (stated not in (None, BYTES))
     high, like = max(high for _, high in faint), options.like_range
     found = stated or (like if like and like[0] == 0 and high <= like[1] < 255 else None)
     if not found and high > _FEW_LEVELS:
-        return None, [f"No value is above {high} of 255. --value_range brightens the images."]
+        return None, [f"No value is above {high} of 255. `value_range` brightens the images."]
     if not found and high > 1:
         raise nearly_black(f"{source} holds values", high)
     found = found or UNIT
@@ -83,7 +83,7 @@ def shared(subject: str, low: float, highs: np.ndarray, like: Range | None) -> R
     if like in _DEPTHS and np.median(highs) > 2 * like[1]:
         raise InputError(
             f"{subject} that span [{low:g}, {high:g}], but white is {like[1]:g} in the data that "
-            f"it is compared with. State its black and white, as in --value_range=0,{like[1]:g}."
+            f"it is compared with. State its black and white, as in `value_range=(0, {like[1]:g})`."
         )
     return like
 
@@ -103,7 +103,8 @@ def nearly_black(subject: str, high: float) -> InputError:
     """Return the refusal of small whole numbers, which may count levels or classes."""
     return InputError(
         f"{subject} of at most {high:g}, which as bytes are nearly black. State the values of "
-        f"black and white: --value_range=0,{high:g}, or --value_range=0,255 if they are bytes."
+        f"black and white: `value_range=(0, {high:g})`, or `value_range=(0, 255)` if they are "
+        "bytes."
     )
 
 
@@ -113,5 +114,5 @@ def unknown(subject: str, low: float, high: float) -> InputError:
     guess = next((x for x in usual if within(low, high, x)), (np.floor(low), np.ceil(high)))
     return InputError(
         f"{subject} that span [{low:g}, {high:g}], so their range is unknown. State the values of "
-        f"black and white, as in --value_range={guess[0]:.10g},{guess[1]:.10g}."
+        f"black and white, as in `value_range=({guess[0]:.10g}, {guess[1]:.10g})`."
     )

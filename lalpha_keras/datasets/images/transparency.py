@@ -24,9 +24,9 @@ def notes(transparent: int, total: int, options: Options) -> list[str]:
     are = "is" if transparent == 1 else "are"
     share = f"{transparent:,} of {counted(total, 'image')} {are} transparent"
     if is_kept(transparent, total, options):
-        hint = "" if options.channels else " --channels=3 removes it."
+        hint = "" if options.channels else " `channels=3` removes it."
         return [f"Kept the alpha channel: {share}.{hint}"]
     if options.channels:
         return []
     share = f"only {share}" if transparent else "the images are opaque, or nearly so"
-    return [f"Left out the alpha channel, since {share}. --channels=4 keeps it."]
+    return [f"Left out the alpha channel, since {share}. `channels=4` keeps it."]

@@ -64,7 +64,7 @@ class Shards(Listing):
         if chosen := next((name for name in wanted if name in found), None):
             return chosen
         raise InputError(
-            f"{shard} has images in the columns {wording.some(found, 6)}. Name one with --array."
+            f"{shard} has images in the columns {wording.some(found, 6)}. Name one with `array`."
         )
 
 

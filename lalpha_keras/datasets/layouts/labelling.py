@@ -25,7 +25,7 @@ class Labelling:
         source: What to call the data.
         names: The images' paths, by their places.
         folders: Each one's class by its folder, if folders part them.
-        wanted: The value of `--labels`.
+        wanted: The value of `labels`.
         notes: What to tell the user.
     """
 
@@ -49,7 +49,7 @@ class Labelling:
                     raise InputError(
                         f"{self.source} gives {self.names[place]} two classes, in "
                         f"{some([*used, table.name])}. Choose one table, as in "
-                        f"--labels={table.name}, or pass --labels=none."
+                        f"`labels={table.name!r}`, or pass `labels='none'`."
                     )
             used[table.name] = column
             if orphans := table.orphans:
@@ -60,7 +60,7 @@ class Labelling:
             return {}
         if offered := _headers(unused):
             self.notes.append(
-                f"Took no classes from {some([table.name for table in unused])}; --labels can "
+                f"Took no classes from {some([table.name for table in unused])}; `labels` can "
                 f"name one of {some(offered)}."
             )
         if classes:
@@ -68,7 +68,7 @@ class Labelling:
         elif self.wanted:
             offered = sorted(_headers(tables))
             raise InputError(
-                f"--labels={self.wanted} gives the images of {self.source} no classes. Expected "
+                f"`labels={self.wanted!r}` gives the images of {self.source} no classes. Expected "
                 f"{some([NONE, FOLDERS, *(table.name for table in tables), *offered], 12)}."
             )
         return classes
@@ -93,11 +93,11 @@ class Labelling:
         """Return the column that gives the classes, if one does."""
         if not (columns and (self.wanted or self._applies(table, columns, is_named))):
             return None
-        flags = [f"--labels={name}" for name in columns]
-        if len(flags) > 1:
+        choices = [f"`labels={name!r}`" for name in columns]
+        if len(choices) > 1:
             raise InputError(
                 f"{self.source}: {table.name} leaves in doubt what the classes are. Pass "
-                f"--labels=none for no classes, or one of {some(flags, 8)}."
+                f"`labels='none'` for no classes, or one of {some(choices, 8)}."
             )
         return next(iter(columns))
 
@@ -125,7 +125,7 @@ class Labelling:
     def _account(self, classes: dict[int, str], used: dict[str, str]) -> None:
         """Say where the classes are from, and refuse to drop images unasked."""
         table, column = next(iter(used.items()))
-        instead = f"; --labels={FOLDERS} takes the folders instead" * bool(self.folders)
+        instead = f"; `labels={FOLDERS!r}` takes the folders instead" * bool(self.folders)
         self.notes.insert(0, f"Read the classes from {some(used)} ({column}){instead}.")
         if not (missing := [name for x, name in self.names.items() if x not in classes]):
             return
@@ -133,14 +133,14 @@ class Labelling:
         if not self.wanted:
             raise InputError(
                 f"{self.source} has {images}: {some(missing)}. Pass "
-                f"--labels={table if len(used) == 1 else column} to leave those out, or "
-                f"--labels={FOLDERS if self.folders else NONE} to read all without the table."
+                f"`labels={table if len(used) == 1 else column!r}` to leave those out, or "
+                f"`labels={FOLDERS if self.folders else NONE!r}` to read all without the table."
             )
         self.notes.append(f"Left out {images}: {some(missing)}.")
 
 
 def choice(wanted: str, table: str) -> tuple[str, str]:
-    """Return the table and the column that `--labels` names, as far as it is about this table.
+    """Return the table and the column that `labels` names, as far as it is about this table.
 
     >>> choice("b.csv:age", "a/b.csv"), choice("b.csv", "a/b.csv"), choice("age", "a/b.csv")
     (('b.csv', 'age'), ('b.csv', ''), ('', 'age'))
@@ -152,7 +152,7 @@ def choice(wanted: str, table: str) -> tuple[str, str]:
 
 
 def outside_table(source: Path, wanted: str | None) -> Path | None:
-    """Return the file that `--labels` names, if it is a table that lies outside the source."""
+    """Return the file that `labels` names, if it is a table that lies outside the source."""
     for title in wanted or "", (wanted or "").rpartition(":")[0]:
         path = Path(title)
         if title.lower().endswith(sheets.SUFFIXES) and path.is_file():

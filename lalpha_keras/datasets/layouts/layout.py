@@ -102,7 +102,7 @@ class Layout:
             except InputError as error:
                 is_meant = choice(wanted, name)[0] if wanted else sheets.is_for_labels(name)
                 if is_meant:
-                    raise InputError(f"{self.source}: {error} Or pass --labels=none.") from error
+                    raise InputError(f"{self.source}: {error} Or pass `labels='none'`.") from error
         self.tables = [table.name for table in tables if table.places]
         return tables
 
@@ -137,7 +137,7 @@ class Layout:
                 )
                 raise InputError(
                     f"{self.source} holds masks in {some(sorted(marked))}, which are not to be "
-                    f"trained on. {step}; or, if they are a class, --labels={FOLDERS}."
+                    f"trained on. {step}; or, if they are a class, `labels={FOLDERS!r}`."
                 )
             found |= {name for name, folder in zip(names, folders, strict=True) if folder in marked}
         if found:
@@ -162,7 +162,7 @@ class Layout:
         if wanted == FOLDERS:
             if classes is None:
                 why = notes[0] if notes else "Its images are all in one folder."
-                raise InputError(f"--labels={FOLDERS} gives {self.source} no classes. {why}")
+                raise InputError(f"`labels={FOLDERS!r}` gives {self.source} no classes. {why}")
             return
         names = {place: self.names[place] for place in self.chosen}
         labelling = Labelling(

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _PIXELS = "PixelData", "FloatPixelData", "DoubleFloatPixelData"
 _HELD_BYTES = 2**22  # Frames of more in all are read one at a time.
-WINDOWED = "Took black and white from the DICOM window of {}. --value_range sets other levels."
+WINDOWED = "Took black and white from the DICOM window of {}. `value_range` sets other levels."
 
 
 def _frames(file: BinaryIO, request: Request) -> Iterator[Frame]:

@@ -40,5 +40,5 @@ def _require_one_spelling(table: Table, place: int, names: list[str]) -> None:
         if len(plain) > 2 and (other := seen.setdefault(plain, name)) != name:
             raise InputError(
                 f"{table.source} has the classes {other!r} and {name!r}. Spell them alike, or pass "
-                f"--labels={table.name(place)} to keep them apart."
+                f"`labels={table.name(place)!r}` to keep them apart."
             )

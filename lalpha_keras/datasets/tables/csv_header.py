@@ -61,7 +61,7 @@ def read(source: object, rows: list[Row], has_header: bool | None) -> Head:
     names = _header_of_words(above, body, is_comment)
     if names and has_header is False:
         if not any(is_comment(row.cells) for row in above):
-            raise InputError(f"{source} has the header {_quoted(names)}. Leave out --noheader.")
+            raise InputError(f"{source} has the header {_quoted(names)}. Leave out `header=False`.")
         names = []
     if not names and body[1:] and (_is_header(source, body) if has_header is None else has_header):
         above, names, body = [*above, body[0]], body[0].cells, body[1:]
@@ -112,8 +112,8 @@ def _is_header(source: object, body: list[Row]) -> bool:
         verdict = (top and is_row_of_names and not any(map(_has_fraction, top))) or None
     if verdict is None:
         raise InputError(
-            f"{source}, line {line}: {_quoted(first)} is unlike the rows below it. Pass --header "
-            "if it names the columns, or --noheader if it is a point."
+            f"{source}, line {line}: {_quoted(first)} is unlike the rows below it. Pass "
+            "`header=True` if it names the columns, or `header=False` if it is a point."
         )
     return bool(verdict)
 

@@ -13,7 +13,7 @@ from lalpha_keras.errors import InputError
 _MAYBE_THOUSANDS = r"^[-+−]?[1-9]\d{0,2},\d{3}$"
 _TOTAL = re.compile(r"(?i)\s*((grand )?totals?|sum|mean):?\s*")
 _LARGEST = float(np.finfo(np.float32).max)
-_EXPECTED = "a finite number, with no unit or separator of thousands. --columns leaves columns out"
+_EXPECTED = "a finite number, with no unit or separator of thousands. `columns` leaves columns out"
 
 
 def parse(column: pa.ChunkedArray) -> np.ndarray:
@@ -69,7 +69,7 @@ def require_no_totals(table: Table, values: np.ndarray) -> None:
         line, _ = table.cell(len(values) - 1, 0)
         raise InputError(
             f"{table.source}, {line}: this looks like a row of totals. Delete it, or name the "
-            "coordinates with --columns to keep it as a point."
+            "coordinates with `columns` to keep it as a point."
         )
 
 

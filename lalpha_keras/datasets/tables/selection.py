@@ -47,7 +47,7 @@ def choose(table: Table, places: list[int], options: Options) -> tuple[list[int]
         if options.labels == "none":
             label = None
     if not chosen:
-        raise InputError(f"{table.source} has no column of coordinates. --columns names them.")
+        raise InputError(f"{table.source} has no column of coordinates. `columns` names them.")
     if label is not None:
         table.notes.append(f"Read labels from the column {table.name(label)}.")
     if unread := sorted(set(places) - {label, *chosen}):
@@ -71,7 +71,7 @@ def _unstated_label(
         if verdict is None and is_open:
             raise InputError(
                 f"The column {name} of {table.source} may be classes or a measurement. Pass "
-                f"--labels={name} for classes, or --columns=all to keep it as a coordinate."
+                f"`labels={name!r}` for classes, or `columns='all'` to keep it as a coordinate."
             )
         table.notes.append(f"Kept the column {name} as a coordinate, since it is not classes.")
     if label is None:
@@ -79,8 +79,8 @@ def _unstated_label(
     if is_open and words and label is None:
         raise InputError(
             f"{table.source} has text in these columns: {_names(table, words)}. Name the classes, "
-            f"as in --labels={table.name(words[0])}, or pass "
-            "--labels=none; other text is then left out."
+            f"as in `labels={table.name(words[0])!r}`, or pass "
+            "`labels='none'`; other text is then left out."
         )
     return label
 
@@ -135,7 +135,7 @@ def _numbers_rows(table: Table, place: int) -> bool:
     others = list(range(1, len(table.names)))
     raise InputError(
         f"The column {name} of {table.source} may number the rows or be a measurement. Pass "
-        f"--columns=all to keep it, or list the coordinates among {_names(table, others)}."
+        f"`columns='all'` to keep it, or list the coordinates among {_names(table, others)}."
     )
 
 

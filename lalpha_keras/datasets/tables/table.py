@@ -31,10 +31,10 @@ class Table:
     notes: list[str]
 
     def name(self, place: int) -> str:
-        """Return what a flag calls a column: its name, or else its number."""
+        """Return what a user calls a column: its name, or else its number."""
         return self.names[place] or str(place + 1)
 
-    def find(self, flag: str, name: str) -> int:
+    def find(self, argument: str, name: str) -> int:
         """Return the place of the column with this name, in any case, or with this number."""
         for spelled in str, str.casefold:
             names = [spelled(x or "") for x in self.names]
@@ -43,7 +43,9 @@ class Table:
         if name.isdecimal() and 1 <= int(name) <= len(self.names):
             return int(name) - 1
         known = wording.some(list(map(self.name, range(len(self.names)))), 12)
-        raise InputError(f"--{flag} names {name!r}, but the columns of {self.source} are {known}.")
+        raise InputError(
+            f"`{argument}` names {name!r}, but the columns of {self.source} are {known}."
+        )
 
     def refusal(self, row: int, place: int, expected: str) -> InputError:
         """Return the refusal of a cell."""
