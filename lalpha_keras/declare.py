@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 import math
 import os
 import shlex
@@ -87,6 +88,7 @@ def like(declared: type, name: str, text: str | None = None) -> Any:
     return setting(known["group"], None, text or known["help"], known["check"])
 
 
+@functools.cache
 def value_type(field: dataclasses.Field[Any]) -> type:
     """Return bool, int, float or str; or tuple, for the texts of a flag that can be repeated."""
     if typing.get_origin(field.type) is tuple:

@@ -90,8 +90,10 @@ def trends(section: Section) -> list[Plot]:
 
 def _curve(group: Group, metric: str) -> pd.DataFrame:
     """Return the scores, with a row for each run and a column for each epoch that was scored."""
-    table = pd.DataFrame([run.scores[metric] for run in group.shown], dtype=float)
-    return table.dropna(axis="columns", how="all").rename(columns=lambda index: index + 1)
+    epochs = max(run.epochs for run in group.shown)
+    rows = [np.append(x.scores[metric], [math.nan] * (epochs - x.epochs)) for x in group.shown]
+    table = pd.DataFrame(np.array(rows), columns=range(1, epochs + 1))
+    return table.dropna(axis="columns", how="all")
 
 
 def _frame(axes: Any, means: np.ndarray) -> None:

@@ -1,5 +1,6 @@
 """Small-sample statistics. Intervals are two-sided, and NaN stands for "cannot be said"."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -32,9 +33,13 @@ def percentage(outcomes: pd.Series) -> Estimate:
     """Return the mean of outcomes that are 100 or 0, with Clopper and Pearson's interval."""
     if outcomes.empty:
         return Estimate()
-    test = scipy.stats.binomtest((outcomes > 0).sum(), len(outcomes))
-    low, high = test.proportion_ci(LEVEL, "exact")
-    return Estimate(outcomes.mean(), (100 * low, 100 * high))
+    return Estimate(outcomes.mean(), _exact_interval((outcomes > 0).sum(), len(outcomes)))
+
+
+@functools.cache
+def _exact_interval(successes: int, count: int) -> tuple[float, float]:
+    low, high = scipy.stats.binomtest(successes, count).proportion_ci(LEVEL, "exact")
+    return 100 * low, 100 * high
 
 
 def difference(values: pd.Series, others: pd.Series) -> tuple[int, Estimate, float]:

@@ -19,12 +19,13 @@ _IN_FORMAT_1 = {
     "gp_every": 1,
     **dict.fromkeys(CONVENTIONS, False),
 }
+_UNSTATED = Settings().saved_form() | IF_UNSTATED
 
 
 def upgrade(summary: Summary) -> Summary:
     """Return a summary of any format so far in the current one."""
     implied = _IN_FORMAT_1 if summary["format_version"] == 1 else {}
-    settings = Settings().saved_form() | IF_UNSTATED | implied | summary["settings"]
+    settings = _UNSTATED | implied | summary["settings"]
     return {"code": {}} | summary | {"settings": settings, "format_version": VERSION}
 
 
