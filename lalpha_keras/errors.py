@@ -10,7 +10,7 @@ NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 # A message names an argument as `name` or `name=literal`, or as the subject of `require`.
 ARGUMENT = re.compile(
     r"`(?P<name>\w+)(?:=(?P<value>[^`\n]+))?`"
-    r"|(?:^|(?<=: )(?<!Error: ))(?P<subject>\w+)(?= must be )"
+    r"|(?:^|(?<=: )(?<!Error: )|(?<=\())(?P<subject>\w+)(?= must be )"
 )
 
 

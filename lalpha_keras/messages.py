@@ -8,11 +8,14 @@ import contextlib
 import logging
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tqdm import tqdm
+
+type Spelling = Callable[[str], str]
+spell: Spelling = str  # Returns a message as the user should read it.
 
 
 class _StandardError(logging.Handler):
@@ -22,18 +25,26 @@ class _StandardError(logging.Handler):
         from tqdm import tqdm
 
         prefix = "Warning: " * (record.levelno >= logging.WARNING)
-        tqdm.write(prefix + self.format(record), sys.stderr)
-
-
-HANDLER = _StandardError()
+        tqdm.write(prefix + spell(record.getMessage()), sys.stderr)
 
 
 def show() -> None:
     """Send the package's messages to standard error, and nowhere else."""
     logger = logging.getLogger(__package__)
-    logger.addHandler(HANDLER)
+    logger.addHandler(_StandardError())
     logger.setLevel(logging.INFO)
     logger.propagate = False
+
+
+@contextlib.contextmanager
+def spelt(by: Spelling) -> Iterator[None]:
+    """Rewrite messages meanwhile, as a command does so that they name its flags."""
+    global spell
+    before, spell = spell, by
+    try:
+        yield
+    finally:
+        spell = before
 
 
 def bar(

@@ -175,7 +175,7 @@ def test_epoch_names_a_kept_generator(run):
         (sample, "--latents=objects.npy", "objects.npy"),
         (sample, "--latents=mislabelled.npy", "mislabelled.labels.npy"),
         (project, "--images=absent", "--images"),
-        (project, "--images=z.npy", "--images"),
+        (project, "--images=z.npy", "Images are needed"),
         (project, "--images=z.npy --out=a.png", "--out"),
         (project, "--images=z.npy --out=.", "--out"),
         (project, "--images=z.npy --classes=eel", "--classes"),

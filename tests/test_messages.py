@@ -1,5 +1,6 @@
 """A message names arguments in Python, and flags in a command."""
 
+import functools
 import shlex
 
 import hypothesis
@@ -10,9 +11,9 @@ from PIL import Image
 
 import lalpha_keras as lk
 from lalpha_keras.cli import command, evaluate, train
-from lalpha_keras.cli.spelling import AsFlags
+from lalpha_keras.cli.spelling import with_flags
 
-AS_FLAGS = AsFlags(["labels", "value_range", "module", "k"])
+AS_FLAGS = functools.partial(with_flags, ["labels", "value_range", "k"])
 
 
 @hypothesis.given(strategies.text(strategies.characters(exclude_characters="`"), min_size=1))
@@ -26,6 +27,7 @@ def test_a_suggested_flag_gives_the_value_when_it_is_pasted_into_a_shell(column)
         ("Pass `value_range=(-1000, 3e+04)`.", "Pass --value_range=-1000,30000.0."),
         ("Name it: `modules=['mine']`.", "Name it: --module=mine."),
         ("In a.flags: k must be 2.", "In a.flags: --k must be 2."),
+        ("refused (k must be 2.)", "refused (--k must be 2.)"),
         ("The first k must be 2.", None),
         ("It could not be used. ValueError: k must be 2.", None),
         ("Keras's `axis=3` is wrong.", None),

@@ -1,6 +1,7 @@
 """What the commands share: flags from a dataclass, `--help`, and errors without tracebacks."""
 
 import dataclasses
+import functools
 import io
 import itertools
 import os
@@ -14,7 +15,7 @@ from typing import Any
 
 from absl import flags
 
-from lalpha_keras import declare
+from lalpha_keras import declare, messages
 from lalpha_keras.cli import flag_files, spelling
 from lalpha_keras.errors import NO_ROOM, InputError, builtin_shortages, first_line
 from lalpha_keras.runs.settings import Settings
@@ -45,15 +46,14 @@ def run[Options: declare.Declared](
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"  # Whatever the user's keras.json prefers.
     # A message may be about the run's training too.
-    as_flags = spelling.AsFlags(
-        [x.name for kind in (options, Settings) for x in dataclasses.fields(kind)]
-    )
+    names = [x.name for kind in (options, Settings) for x in dataclasses.fields(kind)]
+    with_flags = functools.partial(spelling.with_flags, names)
     try:
         status = None
         if {"-h", "-help", "--help", "--helpfull", "--helpshort"} & set(words):
             print(help_text(options, about))
         else:
-            with builtin_shortages(), as_flags.in_the_log():
+            with builtin_shortages(), messages.spelt(with_flags):
                 status = action(parse(options, words))
         sys.stdout.flush()
         return status or 0
@@ -61,7 +61,7 @@ def run[Options: declare.Declared](
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0 if "--help" in words else 128 + signal.SIGPIPE
     except InputError as error:
-        print(f"Error: {as_flags(error)}", file=sys.stderr)
+        print(f"Error: {with_flags(str(error))}", file=sys.stderr)
         return EXIT_BAD_INPUT
     except OSError as error:
         advice = " What was saved before is whole. Free some space and run the command again."

@@ -19,10 +19,12 @@ from typing import Any
 
 from lalpha_keras import files, parts, runs
 from lalpha_keras.cli import command, executors, flag_files, sweep
+from lalpha_keras.datasets.built_in import BUILT_IN
 from lalpha_keras.declare import Declared, between, setting
-from lalpha_keras.errors import InputError, renaming, require
+from lalpha_keras.errors import InputError, require
 from lalpha_keras.runs import outputs
 from lalpha_keras.runs.folder import AnotherRunError
+from lalpha_keras.runs.settings import names_code
 
 league = parts.Later("lalpha_keras.league")  # It imports pandas and Matplotlib.
 _SHIPPED = flag_files.SHIPPED / "league"
@@ -73,6 +75,9 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def _league(options: Options) -> int:
+    if images := options.images:
+        is_there = images in BUILT_IN or names_code(images) or Path(images).expanduser().exists()
+        require(is_there, "--images", images, "a folder or a file of images")
     entrants = [
         league.Entrant(name, _parse(runs.Settings, path))
         for name, path in _files("--entrants", options.entrants, _SHIPPED / "entrants")
@@ -81,9 +86,8 @@ def _league(options: Options) -> int:
     datasets = [task.settings.dataset for task in (*heats, *finals)]
     root = outputs.harmless("out_dir", options.out_dir, datasets)
     where = options.chosen_executor()
-    as_given = renaming(dataset="images" if options.images else "dataset")
     try:
-        with executors.stopping_cleanly(), as_given:
+        with executors.stopping_cleanly():
             outcomes = league.play(entrants, heats, finals, root, where, options.finalists)
     except AnotherRunError as error:
         entry = error.path.parents[1]

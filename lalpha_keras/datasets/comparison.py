@@ -20,7 +20,7 @@ def options_like(options: Options, like: Dataset) -> Options:
         size=options.size or (height, width),
         channels=options.channels or channels,
         like_range=like.value_range,
-        may_be_one=True,
+        is_compared=True,
     )
 
 

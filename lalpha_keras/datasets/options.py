@@ -31,7 +31,7 @@ class Options:
     header: bool | None = None
     groups: str | None = None
     like_range: Range | None = None  # That of the data which this is compared with.
-    may_be_one: bool = dataclasses.field(default=False, repr=False)  # One image file is enough.
+    is_compared: bool = dataclasses.field(default=False, repr=False)  # With images.
 
     @classmethod
     def checked(cls, image_size: Any, channels: Any, value_range: Any, **choices: Any) -> Options:

@@ -51,7 +51,7 @@ class Task:
     seeds: Sequence[int]
 
     def __post_init__(self) -> None:
-        name, first = f"What {self.name} varies", list(self.axes[0][0]) if self.axes else []
+        name, first = f"The `axes` of {self.name}", list(self.axes[0][0]) if self.axes else []
         require(
             first and set(first) <= _RATES, name, first, "first a search over the learning rate"
         )

@@ -12,7 +12,7 @@ from lalpha_keras.metrics.score import Score, Side, best_epoch, without_copiers
 NUM_IMAGES = 10_000
 NO_TEST = (
     "usefulness needs labelled real data that the generator has not seen: a test split, or what "
-    "`holdout` set aside."
+    "was set aside by training with `holdout`."
 )
 copies, digits, modes, neighbours, pixel_distance, tfgan, tfgan_inception = (
     parts.Later(f"{__package__}.{name}")

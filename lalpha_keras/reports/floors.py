@@ -35,7 +35,7 @@ def of(run: Run) -> Floors:
     try:
         found = _cached(run, names)
     except (InputError, OSError) as error:
-        reason = printable(str(error)).partition(". ")[0].rstrip(".")
+        reason = printable(messages.spell(str(error))).partition(". ")[0].rstrip(".")
         _logger.warning(note := f"The scores have no floor: {reason}.")
         return Floors({}, note)
     pairs = {x: (found["protocols"][x], run.protocols[x]) for x in names}

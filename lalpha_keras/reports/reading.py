@@ -120,7 +120,8 @@ def find(root: Path) -> tuple[list[Run], list[Problem]]:
         try:
             run = read(name, path.absolute())
         except (InputError, OSError) as error:
-            problems.append(Problem(name, str(error).replace(f"{path.absolute()}{os.sep}", "")))
+            reason = str(error).replace(f"{path.absolute()}{os.sep}", "")
+            problems.append(Problem(name, messages.spell(reason)))
         else:
             runs.append(run)
             lacking = ", ".join(x for x in run.scores if math.isnan(run.last(x)))

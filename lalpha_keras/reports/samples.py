@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from lalpha_keras import pictures
+from lalpha_keras import messages, pictures
 from lalpha_keras.datasets.built_in import BUILT_IN
 from lalpha_keras.histograms import Histograms
 from lalpha_keras.reports.groups import Group, Section
@@ -52,7 +52,7 @@ def best(section: Section, group: Group, show_data: bool, is_large: bool) -> Sam
                 return Sample(group.label, caption, _with_few_colours(picture), is_wide=True)
             side = _LONGEST_LARGE_SIDE if is_large else _LONGEST_SIDE
             return Sample(group.label, caption, *_encoded(picture, side))
-    why = "holds training data, so only --show_data shows it"
+    why = messages.spell("holds training data, so only `show_data` shows it")
     why = why if is_private else "is missing or damaged"
     return Sample(group.label, f"{caption}; samples/{path.name} {why}")
 

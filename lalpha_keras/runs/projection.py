@@ -87,7 +87,7 @@ def _read(
     like, most = data.example_of(facts), most_in_picture(facts["shape"][1:]) // 2
     arrays, origins, classes = [], [], []  # type: ignore[var-annotated]
     for source in sources:
-        with renaming(dataset="images", image_size="images"):
+        with renaming(dataset="images"):
             found = data.read(Settings(dataset=source, **reading), like)
         expected = f"images that can take the run's shape, {like.images.shape[1:]}"
         require(found.images.shape[1:] == like.images.shape[1:], "images", source, expected)

@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from lalpha_keras import files
+from lalpha_keras import files, messages
 from lalpha_keras.errors import InputError, require
 from lalpha_keras.sweeps.grid import Trial
 from lalpha_keras.sweeps.local import Local
@@ -103,16 +103,19 @@ class Slurm:
 class Job:
     """What a Slurm job does. Training is in a worker, so that signals reach submitit at once."""
 
+    def __init__(self) -> None:
+        self._spell = messages.spell
+
     def __call__(self, trial: Trial) -> None:
         """Train, or go on training."""
-        with contextlib.closing(Local().start_worker(trial)) as worker:
+        with messages.spelt(self._spell), contextlib.closing(Local().start_worker(trial)) as worker:
             worker.send(trial)
             reply = worker.receive()
         if reply["status"] == "interrupted":
             # Slurm's SIGTERM reached the worker. The job must not end before Slurm requeues it.
             time.sleep(60)
         if not trial.is_done():
-            raise RuntimeError(f"{reply['status']}: {reply['reason']}")
+            raise RuntimeError(self._spell(f"{reply['status']}: {reply['reason']}"))
 
     def checkpoint(self, trial: Trial) -> Any:
         """Tell submitit to requeue the same job; the run folder has the state."""

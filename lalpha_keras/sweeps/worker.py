@@ -21,7 +21,7 @@ from typing import Any
 
 import cloudpickle
 
-from lalpha_keras import runs
+from lalpha_keras import messages, runs
 from lalpha_keras.errors import InputError, first_line
 from lalpha_keras.runs.reuse import Reuse
 from lalpha_keras.runs.summary import ENDED
@@ -62,8 +62,8 @@ class Worker:
         """Have it "train" the trial, or "estimate" its seconds."""
         self.trial, log = trial, str(trial.log) if task == "train" else os.devnull
         # A loss from a notebook travels with the settings, since the worker cannot import it.
-        settings = base64.b64encode(cloudpickle.dumps(trial.settings)).decode()
-        request = {"task": task, "log": log, "settings": settings, "path": list(map(str, sys.path))}
+        objects = base64.b64encode(cloudpickle.dumps((trial.settings, messages.spell))).decode()
+        request = {"task": task, "log": log, "objects": objects, "path": list(map(str, sys.path))}
         with contextlib.suppress(BrokenPipeError):  # `receive` then reports its death.
             print(json.dumps(request), file=self._requests, flush=True)
 
@@ -121,7 +121,7 @@ def _answer(request: dict[str, Any], reuse: Reuse) -> Reply:
             for stream in 1, 2:
                 os.dup2(log.fileno(), stream)
         sys.path += [path for path in request["path"] if path not in sys.path]
-        settings = cloudpickle.loads(base64.b64decode(request["settings"]))
+        settings, messages.spell = cloudpickle.loads(base64.b64decode(request["objects"]))
         if request["task"] == "estimate":
             from lalpha_keras.sweeps import estimate
 

@@ -67,7 +67,7 @@ def convert(
     are_rows = values.ndim == 2
     if are_rows and options.size:
         may_hold_labels = labels is None and options.labels in (None, "none")
-        values, inline, notes = pixel_rows.fold(source, values, options.size, may_hold_labels)
+        values, inline, notes = pixel_rows.fold(source, values, options, may_hold_labels)
         labels = inline if may_hold_labels and not options.labels else labels
     indices, classes, label_notes = labelling.classes(
         source, labels, len(values), are_required=bool(options.labels)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from lalpha_keras.datasets.arrays.axes import roughness
-from lalpha_keras.datasets.options import Size
+from lalpha_keras.datasets.options import Options
 from lalpha_keras.errors import InputError
 
 type Shape = tuple[int, int, int]
@@ -30,19 +30,21 @@ def refuse_as_points(source: object, rows: np.ndarray) -> None:
 
 
 def fold(
-    source: object, rows: np.ndarray, size: Size, may_hold_labels: bool
+    source: object, rows: np.ndarray, options: Options, may_hold_labels: bool
 ) -> tuple[np.ndarray, np.ndarray | None, list[str]]:
     """Return rows as images, the labels that stood before or after their pixels, and notes.
 
     The images have the stated size if that fits, and otherwise are squares.
     """
-    width, labels, notes = rows.shape[1], None, []
+    size, width, labels, notes = options.size, rows.shape[1], None, []
+    assert size
     lengths = (width, width - 1)[: 1 + may_hold_labels]
     stated = [(*size, depth) for x in lengths for depth in (1, 3) if math.prod(size) * depth == x]
     shape = next(filter(None, (*stated, *(_square(x, 8) for x in lengths))), None)
     if not shape:
+        wanted = "Images are needed" if options.is_compared else "`image_size` is for images"
         raise InputError(
-            f"`image_size` is for images, but {source} holds points: its rows of {width:,} values "
+            f"{wanted}, but {source} holds points: its rows of {width:,} values "
             f"are not images of {size[0]}×{size[1]}, nor square ones."
         )
     if math.prod(shape) < width:

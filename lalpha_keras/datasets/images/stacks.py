@@ -25,7 +25,7 @@ def build(source: Path, options: Options, path: Path) -> cache.Found:
         outcome = spool.write_stack(source, options, spooled)
     if isinstance(outcome, str):
         raise InputError(f"{source} cannot be read: {outcome.rstrip('.')}.")
-    if len(outcome) == 1 and not options.may_be_one:
+    if len(outcome) == 1 and not options.is_compared:
         raise InputError(f"{source} is a single image. Pass the folder that holds your images.")
     data, _, notes = conversion.convert(source, spooled, path, [outcome], np.array([0]), options)
     return cache.Found(data, notes)
