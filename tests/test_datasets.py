@@ -82,7 +82,7 @@ def test_a_failed_download_names_both_ways_out(monkeypatch):
         raise Exception("URL fetch failure")
 
     monkeypatch.setattr(keras.datasets.mnist, "load_data", download)
-    with pytest.raises(lk.InputError, match=r"(?s)URL fetch failure.*`data_dir`.*mnist-5k"):
+    with pytest.raises(lk.InputError, match=r"(?s)URL fetch failure.*`data_dir=.*mnist-5k"):
         lk.datasets.load("mnist")
 
 

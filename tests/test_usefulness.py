@@ -155,7 +155,7 @@ def test_a_run_holds_out_the_same_rows_for_every_command(tmp_path, monkeypatch, 
     train = "train --dataset=rows.npz --architecture=ring --width=8 --n_epochs=1 --out_dir=run "
     train += "--num_images=50 --steps_per_epoch=1 --metrics=fid,usefulness --nofast_kernels "
     assert "--conditional" in command(f"{train} --holdout=0.2", capsys, 2).err
-    assert "--holdout set aside" in command(f"{train} --conditional", capsys, 2).err
+    assert "training with --holdout" in command(f"{train} --conditional", capsys, 2).err
     command(f"{train} --conditional --holdout=0.2", capsys)
     summary = lk.runs.RunFolder("run").read_summary()
     assert summary["data"]["shape"][0] == 160 and summary["protocols"]["fid"]["real"] == 40

@@ -128,7 +128,7 @@ def test_other_networks_are_refused_and_a_begun_run_needs_no_source(first, tmp_p
     for change, message in [
         ({"width": 4}, "width must be 3, as in `init_from`"),
         ({"dataset": tmp_path / "wide.npy"}, r"`dataset` must be \(2,\)"),
-        ({"init_from": tmp_path}, "--init_from must name a run"),
+        ({"init_from": tmp_path}, "`init_from` must name a run"),
     ]:
         with pytest.raises(InputError, match=message):
             lk.runs.train(dataclasses.replace(settings, **change))
