@@ -10,8 +10,9 @@ quickstart: $(READY)
 	bin/train --flagfile=configs/quickstart.flags --out_dir=runs/quickstart
 	bin/sample --run=runs/quickstart --n=100 --out=runs/quickstart/digits.png
 
+# A third process uses the time in which the others wait for theirs.
 test: $(READY)
-	$(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/python -m pytest -q -n 3 --dist loadfile --no-loadscope-reorder
 
 lint: $(READY)
 	$(BIN)/ruff check .

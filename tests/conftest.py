@@ -3,7 +3,7 @@ import os
 from unittest import mock
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")  # Each core has a process of tests.
+os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")  # Processes of tests fill the cores.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Most of the tests' programs run a few times, so that optimising them would not pay.
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
@@ -23,6 +23,13 @@ hypothesis.settings.load_profile("quick")
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["LALPHA_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def blank_curves():
+    """Drawing them takes a tenth of a tiny run. test_curves.py and other processes draw them."""
+    with mock.patch("lalpha_keras.runs.curves.save", lambda *given: given[-1].touch()):
+        yield
 
 
 @pytest.fixture(autouse=True)

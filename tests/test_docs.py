@@ -15,6 +15,7 @@ from PIL import Image
 from lalpha_keras.pretrained.weights import Published
 
 BRIEF = ["--n_epochs=1", "--steps_per_epoch=1", "--num_images=20", "--features=digits"]
+ALL_DIGITS = re.compile(r'"mnist-5k"\)\.images(?!\[)')
 
 
 def run_command(line, mnist_dir):
@@ -51,7 +52,7 @@ def test_examples_run(page, tmp_path, monkeypatch, mnist_dir, resnet_file):
     namespace = {"__name__": "example"}
     for language, code in blocks:
         if language == "python":
-            exec(code, namespace)
+            exec(ALL_DIGITS.sub(r"\g<0>[::10]", code), namespace)
         else:
             for line in code.replace("\\\n", "").splitlines():
                 run_command(line, mnist_dir)

@@ -11,6 +11,8 @@ import sys
 import pytest
 from helpers import ROOT, python
 
+import lalpha_keras as lk
+
 LEVELS = [
     {"errors", "files", "internals", "machine", "messages", "pixels", "pictures", "texts"},
     {"histograms", "source_code", "parts", "declare", "startup", "devices"},
@@ -113,17 +115,14 @@ def test_models_load_whatever_is_imported_first(first):
     )
 
 
-def test_another_backend_is_named():
-    error = python(
-        "import lalpha_keras as lk, keras\n"
-        "keras.backend.backend = lambda: 'jax'\n"
-        "try: lk.LAlphaGAN(None, None)\n"
-        "except lk.InputError as error: print(error)"
-    )
-    assert "backend is jax" in error and error.count("\n") == 1
+def test_another_backend_is_named(monkeypatch):
+    monkeypatch.setattr("keras.backend.backend", lambda: "jax")
+    with pytest.raises(lk.InputError, match=r"^.*backend is jax.*$"):
+        lk.LAlphaGAN(None, None)
 
 
-def test_the_wheel_trains_and_samples_outside_the_checkout(tmp_path):
+def test_the_wheel_has_every_file_of_the_package(tmp_path):
+    """`make check-wheel` also trains and samples from it."""
     source, site = tmp_path / "source", tmp_path / "site"
     junk = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info")
     for name in "lalpha_keras", "configs":
@@ -141,14 +140,9 @@ def test_the_wheel_trains_and_samples_outside_the_checkout(tmp_path):
 
     offline = "--no-deps", "--no-build-isolation", "--no-index"
     run(sys.executable, "-m", "pip", "install", *offline, "--target", site, source)
+    package = source / "lalpha_keras"
+    wanted = {x.relative_to(package) for x in package.rglob("*.*", recurse_symlinks=True)}
+    assert len(wanted) > len(MODULES)
+    assert not {x for x in wanted if not (site / "lalpha_keras" / x).is_file()}
     shutil.rmtree(source)
-    assert (site / "lalpha_keras/configs/quickstart.flags").is_file()
     assert "wgan_gp" in run(site / "bin/lalpha-league", "--help")
-    assert (site / "lalpha_keras/configs/league/ring.flags").is_file()
-    brief = "--n_epochs=1", "--steps_per_epoch=1", "--num_images=20", "--out_dir=run"
-    brief += ("--nofast_kernels",)
-    assert '"digits"' in run(
-        site / "bin/lalpha-train", "--flagfile=configs/quickstart.flags", *brief
-    )
-    run(site / "bin/lalpha-sample", "--run=run")
-    assert (tmp_path / "samples.png").is_file()

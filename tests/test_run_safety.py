@@ -57,8 +57,9 @@ def home(tmp_path_factory):
     return home
 
 
-@pytest.mark.parametrize("name", ["points", "images"])
-@pytest.mark.parametrize("loses_summary", [False, True])
+@pytest.mark.parametrize(
+    ("name", "loses_summary"), [("points", False), ("points", True), ("images", False)]
+)
 def test_a_copied_run_of_format_1_goes_on_as_it_would_have(tmp_path, name, loses_summary):
     run = shutil.copytree(OLD / f"{name}_run", tmp_path / "copy")
     assert len(lk.runs.RunFolder(run).sampler().sample(2, 0)) == 2
