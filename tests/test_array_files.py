@@ -253,7 +253,7 @@ def test_one_is_white_among_zeros(tmp_path, dtype):
 
 
 def test_a_few_levels_need_their_range():
-    with pytest.raises(lk.InputError, match=r"nearly black.*value_range=.0, 3"):
+    with pytest.raises(lk.InputError, match=r"nearly black.*`value_range=\(0, 3\)`"):
         lk.datasets.load(COLOUR // 64)
     assert np.array_equal(
         lk.datasets.load(COLOUR // 64, value_range=(0, 3)).images, COLOUR // 64 * 85
@@ -272,7 +272,7 @@ def test_arrays_take_the_white_of_what_they_are_compared_with():
 def test_flattened_images(scale, layout):
     images = pictures(6, 28, 28)[..., : 1 if layout == "gray" else 3]
     rows = scale((images.transpose(0, 3, 1, 2) if layout == "planes" else images).reshape(6, -1))
-    with pytest.raises(lk.InputError, match=r"image_size=28.*`columns='all'`"):
+    with pytest.raises(lk.InputError, match=r"`image_size=28`.*`columns='all'`"):
         lk.datasets.load(rows)
     assert np.array_equal(lk.datasets.load(rows, image_size=28).images, images)
     assert lk.datasets.load(rows, image_size=14).images.shape == (6, 14, 14, images.shape[3])

@@ -194,7 +194,7 @@ def test_each_gradient_is_clipped_before_adam_sees_it():
     ids=str,
 )
 def test_settings_refuse_values_of_another_type(given):
-    with pytest.raises(lk.InputError, match=f"{next(iter(given))} must be"):
+    with pytest.raises(lk.InputError, match=f"^{next(iter(given))} must be"):
         Settings(**given)
 
 

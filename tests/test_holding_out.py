@@ -64,7 +64,7 @@ def test_a_table_names_the_groups(tmp_path, digits, header, flag, count):
         assert len(data.held_out.images) == 12 and data.classes == ("a", "b")
         rest, held = (set([] if x.groups is None else x.groups) for x in (data, data.held_out))
         assert len(rest | held) == count and not rest & held
-        with pytest.raises(lk.InputError, match="groups"):
+        with pytest.raises(lk.InputError, match=r"^(`groups` names|groups must be) "):
             lk.datasets.load(tmp_path / name, groups="absent")
 
 

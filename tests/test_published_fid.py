@@ -69,7 +69,7 @@ def test_only_the_published_file_gets_the_plain_name(tmp_path, monkeypatch):
     safetensors.numpy.save_file({"fc.weight": np.zeros((1008, 2048), "float16")}, path)
     assert extractors.find(path).name == f"pytorch-fid@{weights.digest(path)[:8]}"
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: str(path))
-    with pytest.raises(lk.InputError, match=r"not the published file.*'FILE:PROGRAM'"):
+    with pytest.raises(lk.InputError, match=r"not the published file.*`features='FILE:PROGRAM'`"):
         extractors.find("clean-fid")
     monkeypatch.setattr(weights, "digest", lambda _: fid_inception.WEIGHTS.digest)
     assert {extractors.find(x).name for x in ("clean-fid", f"{path}:clean-fid")} == {"clean-fid"}

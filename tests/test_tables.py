@@ -86,7 +86,7 @@ def test_a_column_of_labels(tmp_path, capsys):
         (b"x,day\n1,2024-01-02\n", "found '2024-01-02'.*`columns`"),
         (b"x,label\n1,a\n2,\n", "line 3: found 1 value"),
         (b'x,label\n1,a\n2,"b\n3,a\n', "line 3.*expected a class"),
-        (b"1.5,oops\n3,4\n5,6\n", "line 1.*header=True.*header=False"),
+        (b"1.5,oops\n3,4\n5,6\n", "line 1.*`header=True`.*`header=False`"),
         (b"x,sex,kind\n1,f,cat\n", "sex, kind.*`labels='sex'`"),
         (b"x,name\n1,a\n2,b\n3,c\n4,d\n5,e\n", "text in these columns: name"),
         (b"id,x\n1,2\n2,5\nTotal,7\n", "line 4.*totals"),
@@ -118,7 +118,7 @@ def test_unclear_tables_are_refused_with_the_cause(tmp_path, text, cause):
 )
 def test_a_row_of_numbers_that_may_be_a_header_is_settled_by_a_flag(load, first, rows):
     text = lines([first, *rows])
-    with pytest.raises(lk.InputError, match=r"line 1.*header=True.*header=False"):
+    with pytest.raises(lk.InputError, match=r"line 1.*`header=True`.*`header=False`"):
         load(text)
     data = load(text, header=True)
     assert np.array_equal(data.images, np.float32(rows)) and data.columns == tuple(map(str, first))
@@ -218,7 +218,7 @@ def test_rows_of_pixels_are_images_with_their_labels(load, layout):
     text = lines(np.c_[flat, labels] if layout == "last" else np.c_[labels, flat])
     if layout == "named":
         text = lines([["label", *(f"pixel{x}" for x in range(784))]]) + text
-    with pytest.raises(lk.InputError, match=r"image_size=28.*`columns='all'`"):
+    with pytest.raises(lk.InputError, match=r"`image_size=28`.*`columns='all'`"):
         load(text)
     data = load(text, image_size=28)
     assert np.array_equal(data.images, images) and np.array_equal(data.labels, labels)

@@ -216,8 +216,9 @@ def test_unreadable_files_are_named_or_skipped(tmp_path, capsys, monkeypatch):
     (tmp_path / "b/link.png").symlink_to("absent")
     (tmp_path / "b/page.jpg").write_text("<html>")
     named = r"bomb.png: .* 6,000 pixels.*cut.jpg: .*truncated.*cut.png.*empty.*link.png.*page.jpg"
+    advice = "(?s)6 unreadable.*`skip_unreadable=True`"
     for _ in range(2):
-        with pytest.raises(lk.InputError, match=f"(?s)6 unreadable.*skip_unreadable.*{named}"):
+        with pytest.raises(lk.InputError, match=f"{advice}.*{named}"):
             lk.datasets.load(tmp_path)
         assert np.array_equal(
             lk.datasets.load(tmp_path, skip_unreadable=True).images[0, ..., 0], good
