@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from keras import layers
 
 import lalpha_keras as lk
-from lalpha_keras.kernels import choice, convolution, winograd
+from lalpha_keras.kernels import choice, convolution, fixed, winograd
 from lalpha_keras.kernels.geometry import Axis, Tiling
 from lalpha_keras.kernels.twin import accelerate
+from lalpha_keras.pretrained import resnet
 
 
 def derivatives(network, x, training=True, jit=False):
@@ -135,18 +136,26 @@ def test_convolutions_match_to_the_second_derivative(monkeypatch, method, kind, 
     assert used
 
 
-@pytest.mark.parametrize("method", ["small_tiles", "patches", None])
-def test_enlarging_and_convolving_match_to_the_second_derivative(monkeypatch, method):
-    used = []
-    monkeypatch.setattr(
-        choice,
-        "choose",
-        lambda *x: used.append(x[0].kernel) or (method and METHODS[method](*x[:2])),
-    )
-    model = sequential((3, 5, 4), layers.UpSampling2D(), layers.Conv2D(6, 3, padding="same"))
-    x = normal(2, 3, 5, 4)
-    assert_close(derivatives(accelerate(model), x), derivatives(model, x))
-    assert used[-1] == 4
+@pytest.mark.parametrize(("shape", "jit"), [((2, 3, 5, 4), False), ((1, 1, 2, 1), True)])
+def test_enlarging_and_convolving_match_to_the_second_derivative(monkeypatch, shape, jit):
+    model = sequential(shape[1:], layers.UpSampling2D(), layers.Conv2D(6, 3, padding="same"))
+    x = normal(*shape)
+    stock = derivatives(model, x)
+    monkeypatch.delattr(layers.UpSampling2D, "call")
+    assert_close(derivatives(accelerate(model), x, jit=jit), stock)
+
+
+@pytest.mark.parametrize("shape", [(2, 6, 5, 3), (1, 1, 2, 1)])
+def test_pooling_gives_the_gradient_to_the_same_one_of_equal_values(shape):
+    x = tf.constant(np.random.default_rng(0).integers(1, 4, shape), "float32")
+
+    def value_and_gradient(pool):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = pool(x)
+        return [y.numpy(), tape.gradient(y, x, normal(*y.shape)).numpy()]
+
+    assert_close(value_and_gradient(fixed._pool), value_and_gradient(resnet.pool))
 
 
 @pytest.mark.parametrize(

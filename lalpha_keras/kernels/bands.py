@@ -41,7 +41,7 @@ class Band:
             before = min(max(-(first // self.step), 0), count)
             start, stop = (max(first + tile * self.step, 0) for tile in (before, count))
             inside = x[:, None, :, start : stop : self.step, :, None]
-            return _padded(inside, 3, before, count - before - inside.shape[3])
+            return padded(inside, 3, before, count - before - inside.shape[3])
 
         return sum(
             column.reshape(-1, 1, 1, 1, 1, 1) * tf.concat(list(map(of_each_tile, phases)), 5)
@@ -59,9 +59,9 @@ class Band:
         x = 0
         for k, part in enumerate(parts):
             terms = (row.reshape(-1, 1, 1, 1) * y[:, p] for p, row in enumerate(part) if row.any())
-            x += _padded(sum(terms), 2, k, reach - 1 - k)
+            x += padded(sum(terms), 2, k, reach - 1 - k)
         x = tf.reshape(x, [*y.shape[0:3:2], -1, *y.shape[-2:]])
-        x = _padded(x, 2, max(-lead, 0), max(self.length + lead - x.shape[2], 0))
+        x = padded(x, 2, max(-lead, 0), max(self.length + lead - x.shape[2], 0))
         return x[:, :, max(lead, 0) : max(lead, 0) + self.length]
 
 
@@ -101,5 +101,6 @@ class Bands:
         return tf.cast(tf.reshape(x, shape), products.dtype)
 
 
-def _padded(x: tf.Tensor, axis: int, before: int, after: int) -> tf.Tensor:
+def padded(x: tf.Tensor, axis: int, before: int, after: int) -> tf.Tensor:
+    """Return a tensor with so many zeros at either end of an axis."""
     return tf.pad(x, [(before, after) if i == axis else (0, 0) for i in range(x.shape.rank)])

@@ -14,7 +14,8 @@ import tensorflow as tf
 
 from lalpha_keras import internals, machine
 from lalpha_keras.kernels import autodiff, choice
-from lalpha_keras.kernels.convolution import Winograd
+from lalpha_keras.kernels.bands import padded
+from lalpha_keras.kernels.convolution import Patches, Winograd
 from lalpha_keras.kernels.geometry import Axis
 from lalpha_keras.pretrained.resnet import ResNet
 
@@ -37,7 +38,7 @@ class FixedResNet(keras.Layer):
         dtype = self.network.variable_dtype
         inner = "bfloat16" if dtype == "float32" and machine.has_bfloat16() else dtype
         prepared = tf.cast(self.network.prepared(tf.cast(images, dtype)), inner)
-        return [tf.cast(x, dtype) for x in self.network.features(prepared, _convolve)]
+        return [tf.cast(x, dtype) for x in self.network.features(prepared, _convolve, _pool)]
 
 
 def for_inference(network: Any) -> Any:
@@ -90,12 +91,13 @@ def _convolve(
     method = choice.choose(*axes, kernel.shape[2:], x.shape[0], False, is_fixed=True)
     down: Map
     up: Map
-    if isinstance(method, Winograd) and x.dtype != tf.bfloat16:  # It would lose too many digits.
+    # At stride 2 tiles save less than their transforms cost. In bfloat16 they lose too many digits.
+    if isinstance(method, Winograd) and stride == 1 and x.dtype != tf.bfloat16:
         with tf.init_scope():
             factors = method.transformed(tf.constant(kernel))
         down, up, whole = (functools.partial(f, factors) for f in _programs(method, relu))
     else:
-        down, up = _direct(x, kernel, stride, method)
+        down, up = _direct(x, kernel, *axes)
         whole = functools.partial(_finished, down, relu)
 
     # The gradient encloses the sum and the ReLU, so that they merge with the convolution.
@@ -111,6 +113,24 @@ def _convolve(
         return y, gradient
 
     return unit(x) if skip is None else unit(x, skip)
+
+
+def _pool(x: tf.Tensor) -> tf.Tensor:
+    """Do what `resnet.pool` does. TensorFlow's own gradient of it often misses oneDNN's kernel."""
+    return _pool_along(1)(_pool_along(2)(x))
+
+
+@functools.cache
+def _pool_along(axis: int) -> Map:
+    @autodiff.fused
+    def pool(x: tf.Tensor) -> tf.Tensor:
+        x = padded(x, axis, 0, x.shape[axis] % 2)
+        pairs = tf.reshape(x, [*x.shape[:axis], -1, 2, *x.shape[axis + 1 :]])
+        even, odd = tf.unstack(pairs, axis=axis + 1)
+        before = padded(odd[*[slice(None)] * axis, :-1], axis, 1, 0)
+        return tf.maximum(tf.maximum(before, even), odd)  # Of equals, the first gets the gradient.
+
+    return pool
 
 
 def _finished(down: Map, relu: bool, x: tf.Tensor, bias: tf.Tensor, *skips: Any) -> tf.Tensor:
@@ -129,17 +149,19 @@ def _programs(method: Winograd, relu: bool) -> list[Callable[..., tf.Tensor]]:
     return list(map(autodiff.compiled, functions))
 
 
-def _direct(x: tf.Tensor, kernel: np.ndarray, stride: int, method: Any) -> tuple[Map, Map]:
+def _direct(x: tf.Tensor, kernel: np.ndarray, rows: Axis, columns: Axis) -> tuple[Map, Map]:
     """Return the convolution of tensors like x, and its transpose."""
-    size, dtype = len(kernel), x.dtype.as_numpy_dtype
-    if method and size == 1:
-        return (
-            lambda fine: method.down(fine, tf.constant(kernel.astype(dtype))),
-            lambda coarse: method.up(coarse, tf.constant(kernel.astype(dtype))),
-        )
+    size, stride, dtype = rows.kernel, rows.stride, x.dtype.as_numpy_dtype
+    patches = Patches(rows, columns)
+
+    def by_patches(direction: Callable[..., tf.Tensor]) -> Map:
+        return lambda y: direction(y, tf.constant(kernel.astype(dtype)))
+
+    if size == 1:
+        return by_patches(patches.down), by_patches(patches.up)
 
     def down(fine: tf.Tensor) -> tf.Tensor:
-        padding = "SAME" if stride == 1 or size == 1 else [(0, 0), *[(size // 2,) * 2] * 2, (0, 0)]
+        padding = "SAME" if stride == 1 else [(0, 0), *[(size // 2,) * 2] * 2, (0, 0)]
         return tf.nn.conv2d(fine, tf.constant(kernel.astype(dtype)), stride, padding)
 
     def up(coarse: tf.Tensor) -> tf.Tensor:
@@ -155,4 +177,5 @@ def _direct(x: tf.Tensor, kernel: np.ndarray, stride: int, method: Any) -> tuple
         fine = tf.reshape(lines, [count, rows * stride, columns * stride, -1])
         return fine[:, : x.shape[1], : x.shape[2]]
 
-    return down, up
+    # At stride 2, nearly half of the elements of `other` are zeros, which patches leave out.
+    return down, by_patches(patches.up) if (size, stride) == (3, 2) else up

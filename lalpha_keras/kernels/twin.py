@@ -6,19 +6,17 @@ import math
 from typing import Any
 
 import keras
-import numpy as np
 import tensorflow as tf
 from keras import layers
 
 from lalpha_keras import internals, machine
-from lalpha_keras.kernels import choice, elementwise
+from lalpha_keras.kernels import choice, elementwise, enlarging
 from lalpha_keras.kernels.fixed import FixedResNet
 from lalpha_keras.kernels.geometry import Axis
 from lalpha_keras.losses.cpe import widened
 from lalpha_keras.pretrained.resnet import ResNet
 
 _CONVOLUTIONS = layers.Conv2D, layers.Conv2DTranspose
-_TAPS_OF_COPIES = [[0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0]]
 _OTHER_KNOWN_LAYERS = (
     *(layers.Dense, layers.BatchNormalization, layers.Dropout),
     *(layers.LeakyReLU, layers.ReLU, layers.Activation, layers.Flatten, layers.Reshape),
@@ -100,7 +98,7 @@ def _run_block(waiting: collections.deque[keras.Layer], x: tf.Tensor, training: 
         if type(layer) is layers.Dense:
             x = x @ kernel
         else:
-            x = _convolve(layer, x, kernel, bool(enlarger))
+            x = enlarging.convolve(x, kernel) if enlarger else _convolve(layer, x, kernel)
         if layer.activation is not keras.activations.linear:
             x, bias = layer.activation(plus(bias)), None
 
@@ -162,19 +160,10 @@ def _enlarges_and_convolves(waiting: collections.deque[keras.Layer]) -> bool:
     return False
 
 
-def _convolve(layer: keras.Layer, x: tf.Tensor, kernel: tf.Tensor, enlarged: bool) -> tf.Tensor:
-    """Return the layer's convolution of x, without its bias.
-
-    Convolving x after it is `enlarged` is a transposed convolution, whose 4x4 kernel has sums of
-    the 3x3 one's taps. That takes four products for a pixel instead of nine.
-    """
+def _convolve(layer: keras.Layer, x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+    """Return the layer's convolution of x, without its bias."""
     up, padding = type(layer) is layers.Conv2DTranspose, layer.padding.upper()
     sizes, strides = (x.shape[1:3], layer.compute_output_shape(tuple(x.shape))[1:3]), layer.strides
-    if enlarged:
-        sums = tf.constant(np.kron(_TAPS_OF_COPIES, _TAPS_OF_COPIES), kernel.dtype)
-        kernel = tf.transpose(kernel, [0, 1, 3, 2])
-        kernel = tf.reshape(sums @ tf.reshape(kernel, [9, -1]), [4, 4, *kernel.shape[2:]])
-        sizes, strides, up = (sizes[0], [2 * side for side in sizes[0]]), (2, 2), True
     fine, coarse = sizes[::-1] if up else sizes
     axes = list(map(Axis.as_in_keras, fine, coarse, kernel.shape[:2], strides, strict=True))
     # At stride 1 either side can be the fine one, by mirroring. Pick the thinner.

@@ -19,6 +19,7 @@ WEIGHTS = Published(
     "`features='digits'`, which need no download.",
 )
 type Tensor = Any
+type Operation = Callable[..., Tensor]
 
 
 def convolve(
@@ -29,6 +30,11 @@ def convolve(
     x += ops.cast(bias, x.dtype)
     x = x if skip is None else x + skip
     return ops.relu(x) if relu else x
+
+
+def pool(x: Tensor) -> Tensor:
+    """Return the greatest of the 3x3 values, none negative, around every other pixel."""
+    return ops.max_pool(_padded(x, 1), 3, 2)
 
 
 @keras.saving.register_keras_serializable("lalpha_keras")
@@ -72,7 +78,7 @@ class ResNet(keras.Layer):
 
     def call(self, images: Tensor) -> list[Tensor]:
         """Return the features."""
-        return self.features(self.prepared(images), convolve)
+        return self.features(self.prepared(images), convolve, pool)
 
     def prepared(self, images: Tensor) -> Tensor:
         """Return images in the network's size, colours and units."""
@@ -82,13 +88,12 @@ class ResNet(keras.Layer):
         offset = np.tile(IMAGENET_MEAN / IMAGENET_SPREAD, (*self.size, 1))
         return x - ops.cast(offset, x.dtype)  # Whole images subtract faster than three numbers.
 
-    def features(self, prepared: Tensor, convolve: Callable[..., Tensor]) -> list[Tensor]:
-        """Return the features, given a function that does what this module's `convolve` does."""
+    def features(self, prepared: Tensor, convolve: Operation, pool: Operation) -> list[Tensor]:
+        """Return the features, given functions that do what this module's of those names do."""
         weights = dict(
             zip(self._names, itertools.batched(self.weights, 2, strict=True), strict=True)
         )
-        x = convolve(prepared, *weights["conv1"], 2)
-        x, outputs = ops.max_pool(_padded(x, 1), 3, 2), []
+        x, outputs = pool(convolve(prepared, *weights["conv1"], 2)), []
         for at, stride, _ in self._blocks():
             inner = convolve(x, *weights[f"{at}conv1"], stride)
             skip = x if stride == 1 else convolve(x, *weights[f"{at}downsample.0"], 2, relu=False)
