@@ -87,7 +87,8 @@ class Bands:
         _, across, _, tiles, *_ = x.shape
         x = self._rows.cut(tf.reshape(optimization_barrier(x), [across, batch, height, tiles, -1]))
         shape = [across * x.shape[1], batch * x.shape[3] * tiles, -1]
-        return tf.cast(tf.reshape(x, shape), images.dtype)
+        # Merged with the reshape, the innermost loop would span phases, and take thrice as long.
+        return tf.reshape(optimization_barrier(tf.cast(x, images.dtype)), shape)
 
     def _paste(self, products: tf.Tensor) -> tf.Tensor:
         (down, rows, phases), (across, columns, more) = (
