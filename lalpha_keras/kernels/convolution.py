@@ -102,6 +102,11 @@ class BatchLast:
         )
 
 
+def mirrored(kernel: tf.Tensor) -> tf.Tensor:
+    """Return the kernel whose transposed convolution, at stride 1, is this one's convolution."""
+    return tf.transpose(tf.reverse(kernel, [0, 1]), [0, 1, 3, 2])
+
+
 def _swap(images: tf.Tensor) -> tf.Tensor:
     """Exchange the batch and the channels."""
     return tf.transpose(images, [3, 1, 2, 0])

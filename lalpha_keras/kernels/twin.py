@@ -11,6 +11,7 @@ from keras import layers
 
 from lalpha_keras import internals, machine
 from lalpha_keras.kernels import choice, elementwise, enlarging
+from lalpha_keras.kernels.convolution import mirrored
 from lalpha_keras.kernels.fixed import FixedResNet
 from lalpha_keras.kernels.geometry import Axis
 from lalpha_keras.losses.cpe import widened
@@ -172,7 +173,7 @@ def _convolve(layer: keras.Layer, x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
     channels = tuple(kernel.shape[2:])[:: -1 if mirrors else 1]
     context = x.shape[0], internals.inside_xla(), x.dtype == tf.bfloat16
     if method := choice.choose(*axes, channels, *context):
-        kernel = tf.transpose(kernel[::-1, ::-1], [0, 1, 3, 2]) if mirrors else kernel
+        kernel = mirrored(kernel) if mirrors else kernel
         return (method.up if up != mirrors else method.down)(x, kernel)
     if up:
         shape = [x.shape[0], *sizes[1], kernel.shape[2]]
