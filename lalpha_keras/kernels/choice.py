@@ -43,7 +43,8 @@ def choose(
     if patches_fit and inside_xla and max(channels) <= _NARROW_CHANNELS:
         return BatchLast(rows, columns)
     is_apart = all(axis.stride >= max(axis.kernel, 2) for axis in (rows, columns))
-    if patches_fit and (is_apart or channels[0] <= _THIN_CHANNELS):
+    # If both sides are thin, copying the patches alone takes longer than the stock kernel.
+    if patches_fit and (is_apart or channels[0] <= _THIN_CHANNELS < channels[1]):
         return Patches(rows, columns)
 
     cost = functools.partial(_cost, channels, batch, is_fixed)
