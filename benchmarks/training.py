@@ -45,7 +45,7 @@ def training(workers: Workers, data: Path) -> Table:
                 ("product.training", timed): True,
             }
             racing = [entry for entry, applies in entries.items() if applies]
-            *peers, fit = (1000 * x / case.steps for x in workers.race(racing, rounds=3))
+            *peers, fit = (1000 * x / case.steps for x in workers.race(racing, rounds=5))
             fastest, times = min(fastest, *peers), (f"{x:.{int(x < 10)}f} ms" for x in peers)
             cells = [next(times) if applies else "" for applies in list(entries.values())[:-1]]
             command = against(fastest, _command_step(timed, data), "ms") if case.usual else ""

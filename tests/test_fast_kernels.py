@@ -13,7 +13,7 @@ from keras import layers
 import lalpha_keras as lk
 from lalpha_keras.kernels import choice, convolution, fixed, winograd
 from lalpha_keras.kernels.geometry import Axis, Tiling
-from lalpha_keras.kernels.twin import accelerate
+from lalpha_keras.kernels.twin import accelerate, suits_xla
 from lalpha_keras.pretrained import resnet
 
 
@@ -223,6 +223,7 @@ def test_the_choice_follows_the_shape():
     assert isinstance(choice.choose(strided, strided, (3, 128), 100, False), convolution.Patches)
     assert isinstance(choice.choose(strided, strided, (8, 16), 100, True), convolution.BatchLast)
     assert choice.choose(strided, strided, (16, 16), 100, False) is None
+    assert choice.choose(strided, strided, (3, 3), 100, False) is None
     apart = Axis(24, 6, 4, 4, 0)
     assert isinstance(choice.choose(apart, apart, (64, 64), 10, False), convolution.Patches)
 
@@ -271,6 +272,18 @@ def test_mixed_precision_is_close_to_float32_to_the_second_derivative(monkeypatc
     for ours, exact in zip(derivatives(wide, x), derivatives(model("float32"), x), strict=True):
         error = np.linalg.norm(ours - exact) / np.linalg.norm(exact)
         assert error < (0.1 if has_bfloat16 else 1e-4)
+
+
+def test_small_networks_in_mixed_precision_are_one_program_in_float32(monkeypatch):
+    def model(policy):
+        keras.utils.set_random_seed(0)
+        stack = layers.Dense(4, dtype=policy), layers.Conv2D(2, 3, dtype=policy)
+        return sequential((4, 4, 3), *stack)
+
+    monkeypatch.setattr("lalpha_keras.machine.has_bfloat16", lambda: True)
+    mixed, x = model("mixed_bfloat16"), normal(2, 4, 4, 3)
+    assert suits_xla(mixed) and not suits_xla(model("mixed_float16"))
+    assert_close(derivatives(accelerate(mixed), x, jit=True), derivatives(model("float32"), x))
 
 
 @pytest.mark.parametrize(

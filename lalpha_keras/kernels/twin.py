@@ -31,7 +31,7 @@ def suits_xla(model: keras.Layer) -> bool:
     if type(model) is keras.Sequential or internals.is_functional(model):
         return all(map(suits_xla, model.layers))
     is_known = type(model) in _CONVOLUTIONS + _OTHER_KNOWN_LAYERS
-    return is_known and _is_ordinary(model) and model.compute_dtype == "float32"
+    return is_known and _is_ordinary(model) and model.variable_dtype == "float32"
 
 
 def accelerate(model: keras.Layer) -> keras.Layer:
@@ -118,8 +118,9 @@ def _run_block(waiting: collections.deque[keras.Layer], x: tf.Tensor, training: 
 
 
 def _dtype(layer: keras.Layer) -> str:
-    """Return what the layer computes in here: not bfloat16, if the processor must emulate it."""
-    is_slow = layer.compute_dtype == "bfloat16" and not machine.has_bfloat16()
+    """Return what the layer computes in here: bfloat16 only where oneDNN gains by it."""
+    gains = machine.has_bfloat16() and not internals.inside_xla()
+    is_slow = layer.compute_dtype == "bfloat16" and not gains
     return "float32" if is_slow else layer.compute_dtype
 
 
