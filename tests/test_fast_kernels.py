@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from keras import layers
 
 import lalpha_keras as lk
+from lalpha_keras import internals
 from lalpha_keras.kernels import choice, convolution, fixed, winograd
 from lalpha_keras.kernels.geometry import Axis, Tiling
 from lalpha_keras.kernels.twin import accelerate, suits_xla
@@ -254,6 +255,21 @@ def test_fused_adam_matches_and_checkpoints_move_between_paths(tmp_path, jit_com
         for model in fast, plain:
             model.fit(images(12), batch_size=4, verbose=0)
         np.testing.assert_allclose(state(fast), state(plain), rtol=1e-4, atol=1e-6)
+
+
+def test_only_small_batches_are_one_program_unless_that_is_asked_for(monkeypatch):
+    class Watched(lk.LAlphaGAN):
+        def train_step(self, data):
+            compiled[data.shape[0]] = internals.inside_xla()
+            return {"x": tf.reduce_sum(data)}
+
+    monkeypatch.setattr("lalpha_keras.gan.players._MOST_XLA_FLOPS", 40)  # 12 for each point.
+    gan = Watched(sequential((2,), layers.Dense(2)), sequential((2,), layers.Dense(1)))
+    for jit_compile, expected in ("auto", {4: False, 3: True}), (True, {4: True, 3: True}):
+        compiled = {}
+        gan.compile(jit_compile=jit_compile)
+        gan.fit(np.ones((7, 2)), batch_size=4, verbose=0)
+        assert compiled == expected
 
 
 @pytest.mark.parametrize("has_bfloat16", [True, False])

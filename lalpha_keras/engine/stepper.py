@@ -1,6 +1,7 @@
 """What surrounds every step, a subclass's too: replicas, hooks and the count of steps."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,6 +34,7 @@ class Stepper(keras.Model):
         d_steps: Of each so many batches, all but the last go to `discriminator_step`.
         steps: How many batches it has trained on, which is also its place in the data.
         quiet_steps: How many steps `fit` runs in one call if no callback wants every batch.
+        largest_xla_batch: `jit_compile` does not apply to batches of more examples.
         workers: The processes that train it together.
     """
 
@@ -40,6 +42,7 @@ class Stepper(keras.Model):
     hooks: Sequence[Hook] = ()
     d_steps: Any = 1
     quiet_steps = 1
+    largest_xla_batch = math.inf
 
     def __init__(self, **kwargs: Any) -> None:
         if (backend := keras.backend.backend()) != "tensorflow":

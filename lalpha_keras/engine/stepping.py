@@ -51,13 +51,17 @@ class StepRunner:
     def __init__(self, model: keras.Model, step: Step, partial_step: Step | None = None) -> None:
         self._model, self._step, self._partial_step = model, step, partial_step
         # TensorFlow counts traces by method, so with many GANs it would warn of retracing.
-        loop = functools.partial(self._loop)
-        self._graph = tf.function(loop, jit_compile=model.jit_compile, autograph=False)
+        self._graph, self._plain_graph = (
+            tf.function(functools.partial(self._loop), jit_compile=x, autograph=False)
+            for x in (model.jit_compile, False)
+        )
         self._logs: dict[str, tf.Variable] = {}
 
     def __call__(self, group: Group, levels: np.ndarray | None = None) -> dict[str, tf.Tensor]:
         """Run the group. If its examples are bytes, `levels` has the value of each."""
-        run = self._loop if self._model.run_eagerly else self._graph
+        is_large = group.stacks[0].shape[1] > self._model.largest_xla_batch
+        graph = self._plain_graph if is_large else self._graph
+        run = self._loop if self._model.run_eagerly else graph
         stacks, count = tuple(map(tf.convert_to_tensor, group.stacks)), group.last - group.first + 1
         return run(stacks, tf.constant(count), levels)
 

@@ -140,7 +140,7 @@ class LAlphaGAN(Trainer, State):
             l1: Let it descend its objective's distance from the value at D = ½.
             run_eagerly: As in Keras.
             steps_per_execution: As in Keras; by default several where a step is short.
-            jit_compile: As in Keras; "auto" is on for a GPU and for small networks.
+            jit_compile: As in Keras; "auto" is on for a GPU, and for small networks and batches.
             auto_scale_loss: As in Keras, for both optimizers.
             relativistic: Apply both CPE losses to differences of real and generated logits.
         """
@@ -155,13 +155,15 @@ class LAlphaGAN(Trainer, State):
             "jit_compile": jit_compile,
             "auto_scale_loss": auto_scale_loss,
         }
-        is_brief = self.players.is_small or bool(tf.config.list_logical_devices("GPU"))
+        has_gpu, self.largest_xla_batch = bool(tf.config.list_logical_devices("GPU")), math.inf
+        is_brief = self.players.is_small or has_gpu
         self.quiet_steps = _QUIET_STEPS if is_brief and not steps_per_execution else 1
         if self.distribute_strategy.num_replicas_in_sync > 1:
             require(jit_compile is not True, "jit_compile", True, "off with several replicas")
             jit_compile = False
         elif jit_compile == "auto" and self.players.is_small and self.players.suits_xla:
             jit_compile = not run_eagerly
+            self.largest_xla_batch = math.inf if has_gpu else self.players.largest_xla_batch
         self._compile_steps(
             run_eagerly=run_eagerly,
             steps_per_execution=steps_per_execution or 1,

@@ -11,11 +11,13 @@ from lalpha_keras.errors import InputError
 from lalpha_keras.gan import warm_up
 from lalpha_keras.kernels.twin import accelerate, suits_xla
 from lalpha_keras.losses.cpe import widened
-from lalpha_keras.networks import inspection
+from lalpha_keras.networks import cost, inspection
 from lalpha_keras.sampling.sampler import Sampler
 
 type Labels = tf.Tensor | None
 _SMALL = 1_500_000  # With fewer weights than this, the overhead of each operation matters.
+# Once a batch's pass through both networks takes more operations, one XLA program is no faster.
+_MOST_XLA_FLOPS = 1e9
 
 
 class Players:
@@ -26,6 +28,7 @@ class Players:
     Attributes:
         is_small: Whether a step is so short that overhead dominates it.
         suits_xla: Whether XLA can compile a whole step well for a CPU.
+        largest_xla_batch: The most samples for which that is worth doing.
         head_sizes: How many logits each of the discriminator's outputs has for a sample.
         units: The mean and the spread in which penalties see points, or None.
     """
@@ -57,6 +60,8 @@ class Players:
         self._stock_generator = generator
         self.is_small = generator.count_params() + discriminator.count_params() < _SMALL
         self.suits_xla = fast_kernels and suits_xla(generator) and suits_xla(discriminator)
+        flops = cost.flops(generator) + cost.flops(discriminator) if self.suits_xla else 0
+        self.largest_xla_batch = _MOST_XLA_FLOPS / max(flops, 1)
         self.generator, self.discriminator = (
             accelerate(model) if fast_kernels else model for model in (generator, discriminator)
         )
