@@ -16,6 +16,7 @@ import tensorflow as tf
 
 from lalpha_keras.internals import inside_xla, optimization_barrier
 
+type Map = Callable[[tf.Tensor], tf.Tensor]
 _NEEDS_GRADIENTS = contextvars.ContextVar("needs_gradients", default=True)
 
 
@@ -29,7 +30,7 @@ def without_gradients() -> Iterator[None]:
         _NEEDS_GRADIENTS.reset(token)
 
 
-def unfused(function: Callable[[tf.Tensor], tf.Tensor]) -> Callable[[tf.Tensor], tf.Tensor]:
+def unfused(function: Map) -> Map:
     """Keep XLA from merging a function with its neighbours, where that would slow it."""
 
     def call(x: tf.Tensor) -> tf.Tensor:

@@ -1,33 +1,31 @@
 """A 3x3 convolution of images whose pixels are first repeated 2x2 times.
 
 To repeat pixels is to put zeros between them, and then to sum each square of 2x2. The sums may as
-well come after the convolution, which then need not multiply the zeros: three products in four.
+well come after the convolution, which can then leave out the zeros, three products in four.
 """
 
 import functools
-from collections.abc import Callable
 
 import tensorflow as tf
 
 from lalpha_keras.kernels import autodiff
+from lalpha_keras.kernels.autodiff import Map
 from lalpha_keras.kernels.convolution import Patches, mirrored
 from lalpha_keras.kernels.geometry import Axis
 from lalpha_keras.losses.cpe import widened
-
-type Map = Callable[[tf.Tensor], tf.Tensor]
 
 
 def convolve(small: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
     """Return the large images, with the padding that Keras calls "same"."""
     (batch, height, width, _), channels = small.shape, kernel.shape[-1]
-    patches, sums, transpose = _steps(batch, height, width, channels)
+    patches, sums, transpose = _steps(height, width, channels)
     lines = tf.reshape(patches.up(small, mirrored(kernel)), [batch, 2 * height + 1, -1])
     return tf.reshape(autodiff.linear(sums, transpose)(lines), [batch, 2 * height, -1, channels])
 
 
 @functools.cache
-def _steps(batch: int, height: int, width: int, channels: int) -> tuple[Patches, Map, Map]:
-    """Return new ones for each shape, since TensorFlow warns of a function traced for many."""
+def _steps(height: int, width: int, channels: int) -> tuple[Patches, Map, Map]:
+    """Return the convolution, and the sums with their transpose, on lines of pixels."""
     ends = slice(1, None), slice(-1)
     sides = slice(channels, None), slice(-channels)
 
