@@ -155,19 +155,19 @@ class LAlphaGAN(Trainer, State):
             "jit_compile": jit_compile,
             "auto_scale_loss": auto_scale_loss,
         }
-        has_gpu, self.largest_xla_batch = bool(tf.config.list_logical_devices("GPU")), math.inf
+        has_gpu = bool(tf.config.list_logical_devices("GPU"))
         is_brief = self.players.is_small or has_gpu
         self.quiet_steps = _QUIET_STEPS if is_brief and not steps_per_execution else 1
         if self.distribute_strategy.num_replicas_in_sync > 1:
             require(jit_compile is not True, "jit_compile", True, "off with several replicas")
             jit_compile = False
-        elif jit_compile == "auto" and self.players.is_small and self.players.suits_xla:
-            jit_compile = not run_eagerly
-            self.largest_xla_batch = math.inf if has_gpu else self.players.largest_xla_batch
+        is_chosen = jit_compile == "auto" and self.players.largest_xla_batch > 0
+        is_limited = is_chosen and not has_gpu
+        self.largest_xla_batch = self.players.largest_xla_batch if is_limited else math.inf
         self._compile_steps(
             run_eagerly=run_eagerly,
             steps_per_execution=steps_per_execution or 1,
-            jit_compile=jit_compile,
+            jit_compile=not run_eagerly if is_chosen else jit_compile,
         )
         self.d_optimizer, self.g_optimizer = (
             optimizers.prepare(optimizer, network, auto_scale_loss, self._options.fast_kernels)

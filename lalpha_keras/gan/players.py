@@ -27,8 +27,7 @@ class Players:
 
     Attributes:
         is_small: Whether a step is so short that overhead dominates it.
-        suits_xla: Whether XLA can compile a whole step well for a CPU.
-        largest_xla_batch: The most samples for which that is worth doing.
+        largest_xla_batch: The most samples for which a CPU gains if XLA compiles the whole step.
         head_sizes: How many logits each of the discriminator's outputs has for a sample.
         units: The mean and the spread in which penalties see points, or None.
     """
@@ -59,9 +58,10 @@ class Players:
         self.head_sizes = [math.prod(head.shape) for head in self._heads]
         self._stock_generator = generator
         self.is_small = generator.count_params() + discriminator.count_params() < _SMALL
-        self.suits_xla = fast_kernels and suits_xla(generator) and suits_xla(discriminator)
-        flops = cost.flops(generator) + cost.flops(discriminator) if self.suits_xla else 0
-        self.largest_xla_batch = _MOST_XLA_FLOPS / max(flops, 1)
+        self.largest_xla_batch = 0.0
+        if fast_kernels and self.is_small and suits_xla(generator) and suits_xla(discriminator):
+            flops = cost.flops(generator) + cost.flops(discriminator)
+            self.largest_xla_batch = _MOST_XLA_FLOPS / max(flops, 1)
         self.generator, self.discriminator = (
             accelerate(model) if fast_kernels else model for model in (generator, discriminator)
         )

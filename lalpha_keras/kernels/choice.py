@@ -4,7 +4,7 @@ import functools
 import itertools
 
 from lalpha_keras.kernels import winograd
-from lalpha_keras.kernels.convolution import BatchLast, Patches, Winograd
+from lalpha_keras.kernels.convolution import BatchLast, Patches, Winograd, patches_for
 from lalpha_keras.kernels.geometry import Axis, Tiling
 
 # Writing a number to memory and reading it back takes about as long as this many products.
@@ -45,7 +45,7 @@ def choose(
     is_apart = all(axis.stride >= max(axis.kernel, 2) for axis in (rows, columns))
     # If both sides are thin, copying the patches alone takes longer than the stock kernel.
     if patches_fit and (is_apart or channels[0] <= _THIN_CHANNELS < channels[1]):
-        return Patches(rows, columns)
+        return patches_for(rows, columns)
 
     cost = functools.partial(_cost, channels, batch, is_fixed)
     tiles_fit = batch * rows.fine * columns.fine * max(channels) <= _MOST_WINDOW_VALUES
@@ -57,7 +57,8 @@ def choose(
             return Winograd(*pair)
     is_brief = batch * rows.coarse * columns.coarse <= _FEW_PIXELS
     is_lone = batch == 1 and not is_fixed  # See `lone`.
-    return Patches(rows, columns) if patches_fit and (inside_xla or is_brief or is_lone) else None
+    gains = inside_xla or is_brief or is_lone
+    return patches_for(rows, columns) if patches_fit and gains else None
 
 
 def _tilings(axis: Axis) -> list[Tiling]:

@@ -6,6 +6,8 @@ fine channels, coarse channels), which is how Keras stores either. A convolution
 step in reverse order. All steps are linear, so autodiff supplies every derivative.
 """
 
+import functools
+
 import numpy as np
 import tensorflow as tf
 
@@ -73,6 +75,9 @@ class Patches:
         """Apply the transposed convolution."""
         flat = [tf.reshape(x, [-1, kernel.shape[-1]]) for x in (coarse, kernel)]
         return self._patches.paste(tf.expand_dims(tf.matmul(*flat, transpose_b=True), 0))
+
+
+patches_for = functools.cache(Patches)  # So that each is compiled once.
 
 
 class BatchLast:

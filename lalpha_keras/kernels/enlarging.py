@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from lalpha_keras.kernels import autodiff
 from lalpha_keras.kernels.autodiff import Map
-from lalpha_keras.kernels.convolution import Patches, mirrored
+from lalpha_keras.kernels.convolution import mirrored, patches_for
 from lalpha_keras.kernels.geometry import Axis
 from lalpha_keras.losses.cpe import widened
 
@@ -18,14 +18,15 @@ from lalpha_keras.losses.cpe import widened
 def convolve(small: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
     """Return the large images, with the padding that Keras calls "same"."""
     (batch, height, width, _), channels = small.shape, kernel.shape[-1]
-    patches, sums, transpose = _steps(height, width, channels)
-    lines = tf.reshape(patches.up(small, mirrored(kernel)), [batch, 2 * height + 1, -1])
-    return tf.reshape(autodiff.linear(sums, transpose)(lines), [batch, 2 * height, -1, channels])
+    axes = (Axis(2 * side + 1, side, kernel=3, stride=2, padding=0) for side in (height, width))
+    spread = patches_for(*axes).up(small, mirrored(kernel))
+    lines = autodiff.linear(*_sums(channels))(tf.reshape(spread, [batch, 2 * height + 1, -1]))
+    return tf.reshape(lines, [batch, 2 * height, -1, channels])
 
 
 @functools.cache
-def _steps(height: int, width: int, channels: int) -> tuple[Patches, Map, Map]:
-    """Return the convolution, and the sums with their transpose, on lines of pixels."""
+def _sums(channels: int) -> tuple[Map, Map]:
+    """Return the sums and their transpose, on lines of pixels."""
     ends = slice(1, None), slice(-1)
     sides = slice(channels, None), slice(-channels)
 
@@ -37,5 +38,4 @@ def _steps(height: int, width: int, channels: int) -> tuple[Patches, Map, Map]:
         margins = ([(0, 0), (i, 1 - i), (j, channels - j)] for i in (0, 1) for j in (0, channels))
         return tf.cast(sum(widened(tf.pad(lines, x)) for x in margins), lines.dtype)
 
-    axes = (Axis(2 * side + 1, side, kernel=3, stride=2, padding=0) for side in (height, width))
-    return Patches(*axes), autodiff.compiled(sums), autodiff.compiled(transpose)
+    return autodiff.compiled(sums), autodiff.compiled(transpose)

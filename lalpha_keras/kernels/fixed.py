@@ -16,11 +16,9 @@ from lalpha_keras import internals, machine
 from lalpha_keras.kernels import autodiff, choice
 from lalpha_keras.kernels.autodiff import Map
 from lalpha_keras.kernels.bands import padded
-from lalpha_keras.kernels.convolution import Patches, Winograd
+from lalpha_keras.kernels.convolution import Winograd, patches_for
 from lalpha_keras.kernels.geometry import Axis
 from lalpha_keras.pretrained.resnet import ResNet
-
-_patches = functools.cache(Patches)  # So that each is compiled once.
 
 
 class FixedResNet(keras.Layer):
@@ -153,7 +151,7 @@ def _programs(method: Winograd, relu: bool) -> list[Callable[..., tf.Tensor]]:
 def _direct(x: tf.Tensor, kernel: np.ndarray, rows: Axis, columns: Axis) -> tuple[Map, Map]:
     """Return the convolution of tensors like x, and its transpose."""
     size, stride, dtype = rows.kernel, rows.stride, x.dtype.as_numpy_dtype
-    patches = _patches(rows, columns)
+    patches = patches_for(rows, columns)
 
     def by_patches(direction: Callable[..., tf.Tensor]) -> Map:
         return lambda y: direction(y, tf.constant(kernel.astype(dtype)))
