@@ -1,5 +1,6 @@
 """Import TensorFlow quietly, and with so many threads."""
 
+import gc
 import os
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ def thread_limits(threads: int | None) -> dict[str, str]:
 
 def load_tensorflow() -> Any:
     """Return it. It logs a few lines before it reads `TF_CPP_MIN_LOG_LEVEL`; apply that to them."""
-    standard_error = os.dup(2)
+    standard_error, was_collecting = os.dup(2), gc.isenabled()
+    gc.disable()  # Searching its new objects for garbage would take a fifth of the import's time.
     try:
         if os.environ.get("TF_CPP_MIN_LOG_LEVEL", "0") != "0":
             with Path(os.devnull).open("wb") as nowhere:
@@ -22,4 +24,6 @@ def load_tensorflow() -> Any:
     finally:
         os.dup2(standard_error, 2)
         os.close(standard_error)
+        if was_collecting:
+            gc.enable()
     return tf

@@ -1,7 +1,9 @@
 """What the commands share: flags from a dataclass, `--help`, and errors without tracebacks."""
 
+import atexit
 import dataclasses
 import functools
+import gc
 import io
 import itertools
 import os
@@ -45,6 +47,7 @@ def run[Options: declare.Declared](
         sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"  # Whatever the user's keras.json prefers.
+    atexit.register(gc.freeze)  # Freeing TensorFlow's objects one by one would take a second.
     # A message may be about the run's training too.
     names = [x.name for kind in (options, Settings) for x in dataclasses.fields(kind)]
     with_flags = functools.partial(spelling.with_flags, names)
