@@ -1,3 +1,4 @@
+import gc
 import itertools
 import os
 from unittest import mock
@@ -6,7 +7,11 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")  # Processes of tests fill the cores.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Most of the tests' programs run a few times, so that optimising them would not pay.
-os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+os.environ.setdefault(
+    "XLA_FLAGS",
+    "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes "
+    "--xla_cpu_opt_preset=FAST_COMPILE --xla_cpu_parallel_codegen_split_count=1",
+)
 os.environ["KERAS_BACKEND"] = "tensorflow"
 
 import hypothesis
@@ -16,6 +21,7 @@ import safetensors.numpy
 
 import lalpha_keras as lk
 
+gc.set_threshold(100_000)  # Graphs are made of many objects, of which few become garbage.
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")
 

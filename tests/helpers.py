@@ -11,6 +11,7 @@ from keras import layers
 import lalpha_keras as lk
 
 ROOT = Path(__file__).parent.parent
+WITHOUT_GC = "import atexit, gc; gc.disable(); atexit.register(gc.freeze)\n"  # It saves 2 s.
 
 
 def images(count, seed=0):
@@ -49,7 +50,7 @@ def state(gan):
 
 def python(code, *arguments, cwd=ROOT, **options):
     """Run code in a new process and return what it printed."""
-    command = [sys.executable, "-c", code, *map(str, arguments)]
+    command = [sys.executable, "-c", WITHOUT_GC + code, *map(str, arguments)]
     result = subprocess.run(command, cwd=cwd, capture_output=True, text=True, **options)
     assert result.returncode == 0, result.stderr[-3000:]
     return result.stdout

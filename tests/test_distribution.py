@@ -10,7 +10,7 @@ import time
 import keras
 import numpy as np
 import pytest
-from helpers import ROOT, python
+from helpers import ROOT, WITHOUT_GC, python
 
 REPLICAS = """
 import lalpha_keras as lk, keras, numpy as np, tensorflow as tf
@@ -85,7 +85,7 @@ def two_workers(folder, code, *words):
         (folder / str(index)).mkdir(exist_ok=True)
         config = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
         yield subprocess.Popen(
-            [sys.executable, "-c", code, *words],
+            [sys.executable, "-c", WITHOUT_GC + code, *words],
             cwd=folder / str(index),
             env=ENVIRONMENT | {"TF_CONFIG": config, "no_grpc_proxy": "127.0.0.1"},
             stdout=subprocess.PIPE,
@@ -116,7 +116,7 @@ def test_two_processes_in_a_users_scope_end_equal_and_only_the_chief_writes(tmp_
 
 def test_the_command_stops_and_resumes_on_two_workers_from_the_chiefs_folder(tmp_path):
     flags = "--dataset=ring --steps_per_epoch=3 --eval_every=99 --metrics=modes --out_dir=run"
-    flags += " --width=16"
+    flags += " --width=16 --nofast_kernels"
     code = "import sys; from lalpha_keras.cli import train; sys.exit(train.main())"
     words = [*flags.split(), "--strategy=multi_worker"]
     processes = list(two_workers(tmp_path, code, *words, "--n_epochs=999"))

@@ -27,6 +27,8 @@ def run_command(line, mnist_dir):
         return
     if program in ("bin/train", "bin/sweep"):
         words += [*BRIEF, f"--data_dir={mnist_dir}", "--nofast_kernels", "--batch_size=4"]
+        if "--architecture" not in line:  # The paper's networks have no width.
+            words.append("--latent_size=2" if "mnist_vanilla" in line else "--width=2")
         words += ["--seeds=1", "--workers=1"] * (program == "bin/sweep")
     assert importlib.import_module(f"lalpha_keras.cli.{Path(program).name}").main(words) == 0, line
 
@@ -52,7 +54,7 @@ def test_examples_run(page, tmp_path, monkeypatch, mnist_dir, resnet_file):
     namespace = {"__name__": "example"}
     for language, code in blocks:
         if language == "python":
-            exec(ALL_DIGITS.sub(r"\g<0>[::10]", code), namespace)
+            exec(ALL_DIGITS.sub(r"\g<0>[::25]", code), namespace)
         else:
             for line in code.replace("\\\n", "").splitlines():
                 run_command(line, mnist_dir)

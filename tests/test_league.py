@@ -204,7 +204,9 @@ def test_a_runs_folder_is_left_alone(script, tmp_path, capsys):
 
 
 def test_a_real_league_reports_the_scores_of_its_runs(tmp_path):
-    (tmp_path / "tiny.flags").write_text(TASK.format(metric="fid") + " --seeds=101")
+    (tmp_path / "tiny.flags").write_text(
+        TASK.format(metric="fid") + " --seeds=101 --nofast_kernels"
+    )
     assert league.main([*FEW, "--heats=tiny.flags", "--entrants=hinge", "--seeds=1"]) == 0
     (folder,) = tmp_path.glob("out/tiny/hinge/*/seed=1")
     score = json.loads((folder / "summary.json").read_text())["best_scores"]["fid"]

@@ -176,7 +176,8 @@ class Scaled(lk.losses.CPELoss):
         return self.scale * FACTOR * ops.softplus(-logits)
 '''
 def plan():
-    base = lk.runs.Settings(dataset="ring", width=1, n_epochs=1, steps_per_epoch=1)
+    brief = {"width": 1, "n_epochs": 1, "steps_per_epoch": 1, "fast_kernels": False}
+    base = lk.runs.Settings(dataset="ring", **brief)
     axis = [{"g_loss": Scaled(10)}, {"g_loss": "__main__:Scaled(20)"}]
     return lk.sweeps.plan(base, [axis], [1], "runs")
 FACTOR = 1

@@ -94,6 +94,7 @@ def test_timed_out_and_preempted_trials_are_requeued_and_resume(cluster, tmp_pat
     )
     (tmp_path / "hold").touch()
     words = "--dataset=ring --steps_per_epoch=2 --n_epochs=2 --eval_every=2 --d_loss=held:Loss"
+    words += " --width=4 --nofast_kernels"
     words = [*words.split(), "--seeds=1,2", "--out_dir=my grid", "--executor=slurm"]
     assert sweep.main([*words, "--slurm=partition=absent"]) == 2
     assert "invalid partition" in capsys.readouterr().err.lower()

@@ -12,7 +12,7 @@ import lalpha_keras as lk
 from lalpha_keras.cli import command, sweep
 from lalpha_keras.runs.reuse import Reuse
 
-BRIEF = ["--dataset=ring", "--steps_per_epoch=2", "--n_epochs=2", "--eval_every=2"]
+BRIEF = ["--dataset=ring", "--steps_per_epoch=2", "--n_epochs=2", "--eval_every=2", "--width=16"]
 OWN_LOSS = """
 import os, signal, keras, lalpha_keras as lk
 class Own(lk.losses.CPELoss):
@@ -98,7 +98,7 @@ def test_the_shipped_sweeps_have_the_papers_grids():
 
 def test_a_dry_run_lists_and_estimates_without_data_or_files(tmp_path, capsys):
     words = "--architecture=small --width=2 --metrics=paper_fid --seeds=1-3 --workers=2 --dry_run"
-    assert sweep.main(words.split()) == 0
+    assert sweep.main([*words.split(), "--nofast_kernels", "--num_images=20"]) == 0
     lines = capsys.readouterr().out.splitlines()
     assert lines[0].startswith("base/seed=1  250 epochs to do, about ") and len(lines) == 5
     assert "2 at once" in lines[-1] and not list(tmp_path.iterdir())
@@ -107,7 +107,6 @@ def test_a_dry_run_lists_and_estimates_without_data_or_files(tmp_path, capsys):
 def test_failures_harm_no_other_trial_and_a_rerun_does_what_is_missing(tmp_path, capsys):
     (tmp_path / "own.py").write_text(OWN_LOSS)
     words = [*BRIEF, "--nonon_saturating", "--out_dir=grid", "--workers=2", "--seeds=1"]
-    words.append("--width=16")
     assert sweep.main([*words, "--vary=g_loss=own:Own('kill'),own:Own('nan'),"]) == 1
     out, error = capsys.readouterr()
     assert json.loads(out).items() >= {"crashed": 1, "collapsed": 1, "finished": 1}.items()
@@ -136,10 +135,8 @@ def test_failures_harm_no_other_trial_and_a_rerun_does_what_is_missing(tmp_path,
 
 
 def test_a_refused_setting_is_tried_once(tmp_path, capsys):
-    assert (
-        sweep.main([*BRIEF, "--architecture=paper", "--seeds=1-9", "--workers=1", "--out_dir=grid"])
-        == 2
-    )
+    words = "--dataset=ring --architecture=paper --seeds=1-9 --workers=1 --out_dir=grid"
+    assert sweep.main(words.split()) == 2
     assert json.loads(capsys.readouterr().out)["refused"] == 9
     assert len(list(tmp_path.glob("grid/logs/*/*"))) == 1
 
@@ -157,7 +154,7 @@ def test_a_compiled_step_with_dropout_and_batch_norm_serves_the_next_run(mnist_d
 
 
 def test_workers_stop_cleanly_when_the_sweep_is_killed(tmp_path):
-    words = [*BRIEF, "--n_epochs=9999", "--eval_every=9999", "--out_dir=grid"]
+    words = [*BRIEF, "--n_epochs=9999", "--eval_every=9999", "--nofast_kernels", "--out_dir=grid"]
     summary = tmp_path / "grid/base/seed=42/summary.json"
     with subprocess.Popen([ROOT / "bin/sweep", *words], stderr=subprocess.PIPE) as process:
         while not summary.exists() and process.poll() is None:
