@@ -67,7 +67,7 @@ def test_a_copied_run_of_format_1_goes_on_as_it_would_have(tmp_path, name, loses
         (run / "summary.json").unlink()
     words = [f"--flagfile={run}/config.flags", f"--dataset={next(OLD.glob(f'{name}.np?'))}"]
     assert train.main([*words, "--seed=1"]) == 2
-    assert train.main([*words, "--n_epochs=4", *["--nofast_kernels"] * (name == "images")]) == 0
+    assert train.main([*words, "--n_epochs=4"]) == 0
     expected = table(OLD / f"{name}_4_epochs.csv")
     np.testing.assert_allclose(table(run / "metrics.csv"), expected, rtol=2e-3)
     assert summary(run)["format_version"] == 2 and train.main([*words, "--dry_run"]) == 0
