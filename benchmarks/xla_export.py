@@ -12,6 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 import lalpha_keras as lk
+from lalpha_keras import pixels
 from lalpha_keras.cli import command
 from lalpha_keras.runs import assembly
 from lalpha_keras.sampling.randomness import Stream
@@ -51,7 +52,8 @@ def main() -> None:
 
     def train(batches: tf.Tensor) -> tf.Tensor:
         def advance(index: tf.Tensor) -> list[tf.Tensor]:
-            gan.train_step(tf.cast(batches[index], tf.float32) / 127.5 - 1)
+            levels = tf.cast(batches[index], tf.float32)
+            gan.train_step(pixels.rescale(levels, pixels.BYTES, pixels.SIGNED))
             return [index + 1]
 
         gan.reset_metrics()
